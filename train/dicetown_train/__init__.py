@@ -1,0 +1,1 @@
+"""Whatever learns, and the command line."""
