@@ -1,0 +1,22 @@
+"""The board game Dice Town, for reinforcement learning."""
+
+from dicetown_env.actions import ACTION_INDEX, IllegalAction
+from dicetown_env.batch import Batch
+from dicetown_env.core.actions import ACTION_NAMES
+from dicetown_env.encoding.sight import OBSERVATION
+from dicetown_env.encoding.truth import STATE
+from dicetown_env.game import Game
+from dicetown_env.rules import Rules
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ACTION_INDEX",
+    "ACTION_NAMES",
+    "OBSERVATION",
+    "STATE",
+    "Batch",
+    "Game",
+    "IllegalAction",
+    "Rules",
+]

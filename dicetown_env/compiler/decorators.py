@@ -1,0 +1,66 @@
+"""`@compiled` marks code that other compiled code calls; `@kernel` marks what Python calls.
+
+With NUMBA_DISABLE_JIT=1 both leave the function as plain Python.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.registry import CPUDispatcher
+
+from dicetown_env.compiler.cache import KernelCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+COMPILING = not numba.config.DISABLE_JIT
+
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _widened(argument: Any) -> Any:
+    if isinstance(argument, types.Omitted):
+        argument = numba.typeof(argument.value)
+    argument = types.unliteral(argument)
+    whole = isinstance(argument, types.Integer | types.IntEnumMember)
+    return types.int64 if whole and argument != types.uint64 else argument
+
+
+class _CompiledOnce(CPUDispatcher):
+    """Numba would compile a function anew for each literal, enum and integer width it is given."""
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        _, with_defaults = self._compiler.fold_argument_types(args, kws)
+        return super().get_call_template(tuple(map(_widened, with_defaults)), {})
+
+    def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
+        # To save compile time there is no Python wrapper, and calling on would crash.
+        raise TypeError(f"{self.py_func.__name__} is @compiled: call it from a @kernel")
+
+
+def compiled(function: F) -> F:
+    """Compile `function` into the kernels that use it. It may not allocate."""
+    if not COMPILING:
+        return function
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    return cast(F, _CompiledOnce(function, targetoptions=options))
+
+
+def kernel(*, nogil: bool = False) -> Callable[[F], F]:
+    """Compile an entry point at its first call, and keep the result on disk."""
+
+    def decorate(function: F) -> F:
+        if not COMPILING:
+            return function
+        dispatcher = CPUDispatcher(function, targetoptions=_OPTIONS | {"nogil": nogil})
+        dispatcher._cache = KernelCache(function)
+        return cast(F, dispatcher)
+
+    return decorate
+
+
+def wrapping(function: F) -> F:
+    """`@compiled`, for arithmetic that is meant to wrap around at 64 bits."""
+    return compiled(function) if COMPILING else np.errstate(over="ignore")(function)

@@ -1,0 +1,1 @@
+"""Phase II: a file for each location."""

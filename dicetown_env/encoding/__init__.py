@@ -1,0 +1,1 @@
+"""What a learner is given: observations, the state for critics, and rewards."""

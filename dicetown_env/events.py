@@ -1,0 +1,176 @@
+"""What has happened in a game, as plain data, and which seats saw what."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from dicetown_env.compiler import Array
+from dicetown_env.core.actions import ACTION_NAMES, WAIT
+from dicetown_env.core.agenda import Decision
+from dicetown_env.core.cards import CARD_NAMES, DECK_OF, DEED_CARDS, Deck
+from dicetown_env.core.dice import DICE_SETS, FACE_NAMES, dice_names
+from dicetown_env.core.news import Event
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, Location
+from dicetown_env.kernels import game as kernels
+from dicetown_env.tables import card_names, copy_of
+
+DECISION_NAMES = tuple(decision.name.lower() for decision in Decision)
+LOCATION_NAMES = tuple(location.name.lower() for location in Location)
+DECK_NAMES = tuple(deck.name.lower() for deck in Deck)
+
+
+class Report(NamedTuple):
+    """A `News` record of the core."""
+
+    event: int
+    seat: int
+    other: int
+    what: int
+    amount: int
+    cards: Array
+
+
+def seats_in(seats: int) -> list[int]:
+    return [seat for seat in range(MAX_PLAYERS) if seats >> seat & 1]
+
+
+Fields = dict[str, Callable[[Report], Any]]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """The fields of an event. Only its `seat` and the other seat it names see the secret ones."""
+
+    doc: str
+    public: Fields
+    secret: Fields
+    private: bool = False  # Nobody else knows that it happened at all.
+
+
+def _amount(report: Report) -> int:
+    return report.amount
+
+
+def _other(report: Report) -> int | None:
+    return None if report.other == NOBODY else report.other
+
+
+def _named(names: tuple[str, ...]) -> Callable[[Report], str]:
+    return lambda report: names[report.what]
+
+
+_CARD: Fields = {"card": _named(CARD_NAMES)}
+_DECK_OF_CARD: Fields = {"deck": lambda report: DECK_NAMES[DECK_OF[report.what]]}
+_CARDS: Fields = {"cards": lambda report: card_names(report.cards)}
+_COUNT: Fields = {"count": lambda report: int(report.cards.sum())}
+_DICE: Fields = {"dice": lambda report: dice_names(DICE_SETS[report.what])}
+_LOCATION: Fields = {"location": _named(LOCATION_NAMES)}
+_DOLLARS: Fields = {"dollars": _amount}
+_TO: Fields = {"to": _other}
+_FROM: Fields = {"from": _other}
+_BID: Fields = _DOLLARS | {"nuggets": lambda report: report.what} | _COUNT
+
+KINDS = {
+    Event.ROUND: Kind("A round starts.", {"round": _amount}, {}),
+    Event.PLACE: Kind("A classic Cheater names a face.", {}, {"face": _named(FACE_NAMES)}),
+    Event.ROLL: Kind("A cup is rolled.", {}, _DICE),
+    Event.KEEP: Kind("A keep is revealed.", _DICE | {"price": _amount}, {}),
+    Event.LAST_ROLL: Kind("A last roll is set aside.", _DICE, {}),
+    Event.TURN: Kind(
+        "A revised Cheater names a die to turn.",
+        {"old": _named(FACE_NAMES), "new": lambda report: FACE_NAMES[report.amount]},
+        {},
+    ),
+    Event.PLAY: Kind("A card is played. `wanted` cancels the one before it.", _CARD, {}),
+    Event.PASS: Kind("A card could have been played, and was not.", _CARD, {}, private=True),
+    Event.PAY: Kind(
+        "Money goes to a seat, or with `to` null, to the stagecoach.", _DOLLARS | _TO, {}
+    ),
+    Event.GIVE_NUGGET: Kind("A nugget goes to the drinker of charm.", _TO, {}),
+    Event.TIE: Kind(
+        "Players tie for a location.",
+        _LOCATION | {"seats": lambda report: seats_in(report.amount)},
+        {},
+    ),
+    Event.BID: Kind("A turn of open bidding ends with this bid.", _BID, _CARDS),
+    Event.SHOW_BID: Kind("The Sheriff sees a final bid.", _BID | _TO | _CARDS, {}, private=True),
+    Event.CHOOSE: Kind(
+        "A player is chosen.", {"chosen": _other, "decision": _named(DECISION_NAMES)}, {}
+    ),
+    Event.BRIBE: Kind(
+        "A bid that is not empty is paid.",
+        _BID | _TO | {"deed_count": lambda report: int(report.cards[:DEED_CARDS].sum())},
+        _CARDS,
+    ),
+    Event.CONTROL: Kind("A player gets a location.", _LOCATION, {}),
+    Event.DIG: Kind("Nuggets leave the mine.", {"nuggets": _amount}, {}),
+    Event.ROB: Kind("The bank is robbed.", _DOLLARS, {}),
+    Event.STAGECOACH: Kind("The stagecoach's money goes to the bank.", _DOLLARS, {}),
+    Event.DRAW: Kind("Cards are drawn to take one.", {"deck": _named(DECK_NAMES)} | _COUNT, _CARDS),
+    Event.TAKE: Kind("A card from a deck enters a hand.", _DECK_OF_CARD, _CARD),
+    Event.RIFLE: Kind("Cards are drawn from a hand at the Saloon.", _FROM | _COUNT, _CARDS),
+    Event.STEAL: Kind("One of those is stolen.", _FROM | _DECK_OF_CARD, _CARD),
+    Event.GIVE: Kind("A card is given, for friendship or domination.", _TO | _DECK_OF_CARD, _CARD),
+    Event.BADGE: Kind("The badge changes hands.", {}, {}),
+    Event.ACTION: Kind("A Town Hall or Prairie action.", {"action": _named(ACTION_NAMES)}, {}),
+    Event.TAKE_FACEUP: Kind("A deed or cowboy is taken from its row.", _CARD, {}),
+    Event.TURN_UP: Kind("A row is refilled.", _CARD, {}),
+    Event.RESHUFFLE: Kind("Discards become a new deck.", {"deck": _named(DECK_NAMES)}, {}),
+    Event.COWS: Kind(
+        "Cows come from a herd, or with `from` null, the prairie.", {"cows": _amount} | _FROM, {}
+    ),
+    Event.BRAND: Kind("A deed is branded.", _CARD, {}),
+    Event.RODEO: Kind("Four suits become a Rodeo card.", {}, {}),
+    Event.DRINK: Kind(
+        "An elixir is drunk.", _CARD | {"from_deck": lambda report: bool(report.amount)}, {}
+    ),
+    Event.PROTECT: Kind("A deed is protected.", _CARD, {}),
+    Event.SHOW_HAND: Kind("A hand is shown at the end.", _CARDS, {}),
+    Event.WIN: Kind("The game is won.", {}, {}),
+}
+_EVENT_NAMES = tuple(event.name.lower() for event in Event)
+
+
+def _as_seen(report: Report, seat: int | None) -> dict[str, Any]:
+    kind = KINDS[Event(report.event)]
+    event: dict[str, Any] = {"type": _EVENT_NAMES[report.event]}
+    if report.seat != NOBODY:
+        event["seat"] = report.seat
+    fields = kind.public | kind.secret if _witnessed(report, seat) else kind.public
+    return event | {name: read(report) for name, read in fields.items()}
+
+
+def _witnessed(report: Report, seat: int | None) -> bool:
+    return seat is None or seat in (report.seat, report.other)
+
+
+class Chronicle:
+    """Replays a game with logging on, so that games that nobody asks about pay nothing for it."""
+
+    def __init__(self, origin: Array) -> None:
+        self._table = copy_of(origin)
+        self._table["logging"] = True
+        self._news, self._news_count = self._table["news"][0], self._table["news_count"]
+        self._reports: list[Report] = []
+        self._moves = 0
+        self._play(NOBODY, WAIT)
+
+    def _play(self, seat: int, action: int) -> None:
+        kernels.play(self._table, seat, action)
+        while count := self._news_count[0]:
+            self._reports += map(Report._make, self._news[:count].copy().tolist())
+            self._news_count[0] = 0
+            kernels.play(self._table, NOBODY, WAIT)
+
+    def events(
+        self, moves: list[tuple[int, int]], seat: int | None, since: int
+    ) -> list[dict[str, Any]]:
+        for mover, action in moves[self._moves :]:
+            self._play(mover, action)
+        self._moves = len(moves)
+        seen = [
+            report
+            for report in self._reports
+            if _witnessed(report, seat) or not KINDS[Event(report.event)].private
+        ]
+        return [_as_seen(report, seat) for report in seen[since:]]

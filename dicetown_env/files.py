@@ -1,0 +1,25 @@
+"""Reading the files that users write, such as records and positions."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+MAX_FILE_BYTES = 32 * 2**20
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return data
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """UTF-8 or UTF-16, with or without a byte order mark, and any line endings."""
+    data = read_bytes(path)
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None

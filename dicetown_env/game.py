@@ -1,0 +1,285 @@
+"""One game, driven from Python."""
+
+import copy
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dicetown_env.actions import IllegalAction, action_index, illegal_action
+from dicetown_env.checks import brief, known_keys, short_list, valid_seed, whole_number
+from dicetown_env.compiler import Array, dtype_of, records
+from dicetown_env.core.actions import ACTION_NAMES, ACTIONS, WAIT
+from dicetown_env.core.scoring import SOURCES
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, TABLE, Player
+from dicetown_env.encoding.observation import OBSERVATION_SIZE
+from dicetown_env.encoding.truth import STATE
+from dicetown_env.events import Chronicle
+from dicetown_env.kernels import batch as batch_kernels
+from dicetown_env.kernels import game as kernels
+from dicetown_env.positions import position_of, rules_of, table_from
+from dicetown_env.rules import Rules, valid_rules
+from dicetown_env.tables import copy_of, laid_table
+from dicetown_env.views import view_of
+
+RECORD_FORMAT = 1
+MAX_DECISIONS = 350_000  # No game under any options is longer.
+_RECORD_KEYS = ("format", "rules", "seed", "position", "actions")
+
+
+def _word(dtype: np.dtype[Any], field: str) -> int:
+    """Where a field is, counted in int16s. A memoryview reads one faster than NumPy does."""
+    assert dtype.fields is not None
+    return int(dtype.fields[field][1]) // 2
+
+
+_PLAYER = dtype_of(Player)
+_SHERIFF, _WINNER, _ACTOR = (_word(TABLE, field) for field in ("sheriff", "winner", "actor"))
+_SEATS = [_word(TABLE, "players") + seat * _PLAYER.itemsize // 2 for seat in range(MAX_PLAYERS)]
+_LEGAL_COUNT = [start + _word(_PLAYER, "legal_count") for start in _SEATS]
+_LEGAL = [start + _word(_PLAYER, "legal") for start in _SEATS]
+
+
+class Game:
+    """A game of Dice Town. The rules and the seed fix all its luck; without a seed, one is drawn.
+
+    >>> game = Game(Rules(players=3), seed=7)
+    >>> while not game.is_over:
+    ...     game.step(game.legal_actions()[0])
+    """
+
+    rules: Rules
+    seed: int | None  # None in a sampled world or a copy from a Batch, which have no record.
+
+    def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
+        rules = Rules() if rules is None else valid_rules(rules)
+        seed = secrets.randbits(53) if seed is None else valid_seed(seed)  # Exact in any JSON.
+        table = copy_of(laid_table(rules))
+        kernels.deal(table, np.uint64(seed), 0)
+        self._start(table, rules, seed)
+
+    def _start(self, origin: Array, rules: Rules, seed: int | None, position: Any = None) -> None:
+        self.rules, self.seed = rules, seed
+        self._origin, self._position = origin, position
+        self._moves: list[tuple[int, int]] = []
+        self._attach(copy_of(origin))
+        kernels.play(self._table, NOBODY, WAIT)
+
+    def _attach(self, table: Array) -> None:
+        self._table = table
+        self._words = table.view(np.int16).data
+        self._chronicle: Chronicle | None = None
+
+    @classmethod
+    def _from_table(
+        cls, table: Array, rules: Rules, seed: int | None = None, position: Any = None
+    ) -> Self:
+        game = cls.__new__(cls)
+        game._start(table, rules, seed, position)
+        return game
+
+    # Whose turn it is
+
+    @property
+    def actor(self) -> int | None:
+        """The first of `actors`, or None at the end."""
+        actor = self._words[_ACTOR]
+        return None if actor == NOBODY else actor
+
+    @property
+    def actors(self) -> list[int]:
+        """Every seat that may decide now, clockwise from the Sheriff."""
+        words, players = self._words, self.rules.players
+        sheriff = words[_SHERIFF]
+        in_order = (*range(sheriff, players), *range(sheriff))
+        return [seat for seat in in_order if words[_LEGAL_COUNT[seat]]]
+
+    @property
+    def is_over(self) -> bool:
+        return self._words[_WINNER] != NOBODY
+
+    @property
+    def winner(self) -> int | None:
+        return self._words[_WINNER] if self.is_over else None
+
+    def _seat(self, seat: Any) -> int:
+        if type(seat) is int and 0 <= seat < self.rules.players:
+            return seat
+        return whole_number("seat", seat, 0, self.rules.players - 1)
+
+    def _seat_or_actor(self, seat: int | None) -> int:
+        if seat is not None:
+            return self._seat(seat)
+        actor = self._words[_ACTOR]
+        return 0 if actor == NOBODY else actor  # At the end every seat is as idle as any other.
+
+    # Playing
+
+    def legal_actions(self, seat: int | None = None) -> list[int]:
+        """Rising indices into ACTION_NAMES. A seat outside `actors` has only `wait`."""
+        seat = self._seat_or_actor(seat)
+        words, start = self._words, _LEGAL[seat]
+        return words[start : start + words[_LEGAL_COUNT[seat]]].tolist() or [WAIT]
+
+    def action_mask(self, seat: int | None = None) -> NDArray[np.int8]:
+        mask = np.empty(ACTIONS, np.int8)
+        kernels.mask(self._table, self._seat_or_actor(seat), mask)
+        return mask
+
+    def step(self, action: int | str | np.integer[Any], seat: int | None = None) -> None:
+        """Take an action, by index or name. An illegal one raises and changes nothing."""
+        seat = self._seat_or_actor(seat)
+        index = action if type(action) is int and 0 <= action < ACTIONS else action_index(action)
+        if kernels.play(self._table, seat, index) != kernels.ILLEGAL:
+            self._moves.append((seat, index))
+        elif index != WAIT or self._words[_LEGAL_COUNT[seat]]:
+            who = "anyone, as the game is over" if self.is_over else f"seat {seat}"
+            raise illegal_action(action, who, self.legal_actions(seat))
+
+    # What seats know
+
+    def observe(self, seat: int) -> NDArray[np.float32]:
+        """What `seat` knows now, laid out as OBSERVATION."""
+        observation = np.empty(OBSERVATION_SIZE, np.float32)
+        kernels.observe(self._table, self._seat(seat), observation)
+        return observation
+
+    def view(self, seat: int | None) -> dict[str, Any]:
+        """What `seat` knows now, as plain data. With None, all but the order of the decks."""
+        return view_of(self._table, self.rules, None if seat is None else self._seat(seat))
+
+    def events(self, seat: int | None = None, since: int = 0) -> list[dict[str, Any]]:
+        """What `seat` saw happen (with None, everything), less the first `since` events."""
+        seat = None if seat is None else self._seat(seat)
+        since = whole_number("since", since, 0, 2**63 - 1)
+        if self._chronicle is None:
+            self._chronicle = Chronicle(self._origin)
+        return self._chronicle.events(self._moves, seat, since)
+
+    # The whole truth
+
+    def state(self) -> NDArray[np.float32]:
+        """Everything but future luck, laid out as STATE, for a centralised critic."""
+        out = np.empty((1, STATE.size), np.float32)
+        batch_kernels.states(self._table, out)
+        return out.reshape(-1)
+
+    def _results(self) -> tuple[Array, Array]:
+        players = self.rules.players
+        by_source, ranks = np.empty((players, len(SOURCES)), np.int64), np.empty(players, np.int64)
+        kernels.results(self._table, by_source, ranks)
+        return by_source, ranks
+
+    def scores(self) -> list[int]:
+        """Each seat's points now, hands included."""
+        return list(self._results()[0].sum(axis=1).tolist())
+
+    def score_breakdown(self) -> list[dict[str, int]]:
+        return [dict(zip(SOURCES, row, strict=True)) for row in self._results()[0].tolist()]
+
+    def ranks(self) -> list[int] | None:
+        """Each seat's place, or None until the end. Only the winner is 1; others may share one."""
+        return list(self._results()[1].tolist()) if self.is_over else None
+
+    # Copies
+
+    def copy(self) -> Self:
+        """An independent game with the same future."""
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__, _moves=self._moves.copy())
+        twin._attach(copy_of(self._table))
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: getattr(self, name) for name in ("rules", "seed", "_position", "_moves")}
+        return kept | {"_origin": self._origin.tobytes(), "_table": self._table.tobytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._origin = copy_of(records(np.frombuffer(state["_origin"], np.uint8), TABLE))
+        self._attach(copy_of(records(np.frombuffer(state["_table"], np.uint8), TABLE)))
+
+    def sample_world(self, seat: int, seed: int) -> Self:
+        """A playable game that the deciding `seat` cannot tell from this one."""
+        seat = self._seat(seat)
+        if not self._words[_LEGAL_COUNT[seat]]:
+            raise ValueError(
+                f"seat {seat} is not deciding; sample a world for one of {self.actors}"
+            )
+        table = copy_of(self._table)
+        kernels.deal_world(table, seat, np.uint64(valid_seed(seed)))
+        return self._from_table(table, self.rules)
+
+    # Positions and records
+
+    def position(self) -> dict[str, Any]:
+        """The table as plain data. It does not say what is being decided: `record` saves a game."""
+        return position_of(self._table, self.rules)
+
+    @classmethod
+    def from_position(cls, position: Mapping[str, Any], seed: int = 0) -> Self:
+        rules, seed = rules_of(position), valid_seed(seed)
+        table = table_from(position, rules, seed)
+        return cls._from_table(table, rules, seed, _plain(position))
+
+    def record(self) -> dict[str, Any]:
+        """JSON-ready data from which `from_record` replays this game exactly."""
+        if self.seed is None:
+            raise ValueError("a sampled world, or a game copied out of a Batch, has no record")
+        record = {"format": RECORD_FORMAT, "rules": self.rules.to_dict(), "seed": self.seed}
+        if self._position is not None:
+            record["position"] = copy.deepcopy(self._position)
+        return record | {"actions": [[seat, ACTION_NAMES[action]] for seat, action in self._moves]}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Self:
+        _check_record(record)
+        rules, seed = Rules.from_dict(record["rules"]), valid_seed(record["seed"])
+        if record.get("position") is None:
+            game = cls(rules, seed)
+        else:
+            game = cls.from_position(record["position"], seed)
+            if game.rules != rules:
+                raise ValueError("the record's rules differ from those of its position")
+        for number, move in enumerate(short_list("actions", record["actions"], MAX_DECISIONS)):
+            if not isinstance(move, list | tuple) or len(move) != 2 or not isinstance(move[1], str):
+                raise ValueError(
+                    f"actions[{number}] must be [seat, action name], not {brief(move)}"
+                )
+            try:
+                game.step(move[1], game._seat(move[0]))
+            except ValueError as error:
+                raise IllegalAction(f"actions[{number}]: {error}") from None
+        return game
+
+    def __repr__(self) -> str:
+        status = f"won by seat {self.winner}" if self.is_over else f"actors {self.actors}"
+        return f"<Game of {self.rules.players} players, seed {self.seed}, {status}>"
+
+
+def _plain(position: Mapping[str, Any]) -> Any:
+    """A JSON-ready copy of a valid position, which may hold NumPy values and other mappings."""
+    text = json.dumps(position, default=lambda v: dict(v) if isinstance(v, Mapping) else v.tolist())
+    return json.loads(text)
+
+
+def _check_record(record: Any) -> None:
+    version = record.get("format", RECORD_FORMAT) if isinstance(record, Mapping) else RECORD_FORMAT
+    if type(version) is not int or version != RECORD_FORMAT:
+        raise ValueError(
+            f"the record's format is {brief(version)}, and this version of Dice Town "
+            f"reads format {RECORD_FORMAT}"
+        )
+    known_keys("record", record, _RECORD_KEYS)
+    missing = [key for key in _RECORD_KEYS if key not in record and key != "position"]
+    if missing:
+        raise ValueError(f"the record lacks {', '.join(missing)}")

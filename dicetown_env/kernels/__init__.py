@@ -1,0 +1,1 @@
+"""The compiled entry points. They check no bounds, so callers validate what they pass."""

@@ -1,0 +1,66 @@
+"""Kernels for one game, which is passed as an array of one record."""
+
+import numpy as np
+
+from dicetown_env.compiler import Array, as_record, kernel
+from dicetown_env.core import engine, rounds, scoring, worlds
+from dicetown_env.core.actions import WAIT, is_legal
+from dicetown_env.core.state import NOBODY
+from dicetown_env.encoding import rewards
+from dicetown_env.encoding.observation import OBSERVATION_SIZE, look, write_mask, write_observation
+from dicetown_env.encoding.sight import SIGHT
+
+ILLEGAL = -2
+
+
+@kernel()
+def deal(table: Array, seed: np.uint64, rows_given: int) -> None:
+    rounds.deal(table[0], seed, rows_given)
+
+
+@kernel()
+def play(table: Array, seat: int, action: int) -> int:
+    """Return the next actor, or ILLEGAL. With NOBODY for the seat, only play on."""
+    game = table[0]
+    if seat == NOBODY:
+        action = WAIT
+    elif not is_legal(game.players[seat], action):
+        return ILLEGAL
+    engine.play(game, seat, action)
+    return int(game.actor)
+
+
+@kernel()
+def observe(table: Array, seat: int, observation: Array) -> None:
+    numbers = np.zeros(OBSERVATION_SIZE, np.int16)
+    look(table[0], seat, as_record(numbers, SIGHT))
+    write_observation(numbers, observation)
+
+
+@kernel()
+def mask(table: Array, seat: int, out: Array) -> None:
+    write_mask(table[0].players[seat], out)
+
+
+@kernel()
+def results(table: Array, by_source: Array, ranks: Array) -> None:
+    game = table[0]
+    for seat in range(game.rules.players):
+        for source, points in enumerate(scoring.points_by_source(game, seat)):
+            by_source[seat, source] = points
+        ranks[seat] = rewards.places(game, seat)[0]
+
+
+@kernel()
+def pay_rewards(table: Array, reward: int, deciding: int, paid: Array, out: Array) -> None:
+    rewards.pay_rewards(table[0], reward, deciding, paid, out)
+
+
+@kernel()
+def conceal(table: Array, seat: int) -> None:
+    worlds.conceal(table[0], seat)
+
+
+@kernel()
+def deal_world(table: Array, seat: int, seed: np.uint64) -> None:
+    worlds.deal_world(table[0], seat, seed)

@@ -1,0 +1,269 @@
+"""Positions: a table as plain data. `position_of` writes one and `table_from` reads one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dicetown_env.checks import brief, known_keys, one_of, short_list, whole_number
+from dicetown_env.compiler import Array
+from dicetown_env.core.agenda import Decision
+from dicetown_env.core.cards import (
+    ALL_CARDS,
+    CARD_NAMES,
+    DEED_CARDS,
+    FIRST_SUIT,
+    HAND_CARDS,
+    Card,
+    Deck,
+    cards_of,
+)
+from dicetown_env.core.decks import FACE_UP
+from dicetown_env.core.dice import DICE, FACE_NAMES, FACES
+from dicetown_env.core.state import (
+    COWS,
+    DEED_ROW,
+    MAX_DEEDS,
+    MAX_DOLLARS,
+    MAX_NUGGETS,
+    MAX_PLAYERS,
+    RODEOS,
+    Player,
+    Table,
+)
+from dicetown_env.kernels import game as kernels
+from dicetown_env.rules import OPTIONS, Rules
+from dicetown_env.tables import (
+    card_names,
+    copy_of,
+    deed_values,
+    dice_text,
+    fields_of,
+    laid_table,
+    stack,
+    stack_decks,
+)
+
+MAX_STARTING_ROUND = 200
+
+PILES = {
+    "deed_row": Deck.DEED,
+    "deed_deck": Deck.DEED,
+    "store_deck": Deck.STORE,
+    "store_discards": Deck.STORE,
+    "elixir_row": Deck.ELIXIR,
+    "elixir_deck": Deck.ELIXIR,
+    "elixir_discards": Deck.ELIXIR,
+    "cowboy_row": Deck.COWBOY,
+    "cowboy_deck": Deck.COWBOY,
+    "cowboy_discards": Deck.COWBOY,
+}
+COUNTERS = ("round", "sheriff", "mine", "bank", "stagecoach", "prairie", "rodeos")
+TABLE_KEYS = ("rules", *COUNTERS, *PILES, "players")
+PLAYER_KEYS = (
+    *("dollars", "nuggets", "dice", "cup", "deeds", "cards"),
+    *("protected", "branded", "herd", "cowboys", "rodeos"),
+)
+
+
+def holdings(player: Player) -> dict[str, Any]:
+    return {
+        "dollars": int(player.dollars),
+        "nuggets": int(player.nuggets),
+        "dice": dice_text(player.dice),
+        "cup": dice_text(player.cup),
+        "deeds": deed_values(player.hand),
+        "cards": card_names(player.hand[DEED_CARDS:], DEED_CARDS),
+        "protected": deed_values(player.protected),
+        "branded": deed_values(player.branded),
+        "herd": int(player.herd),
+        "cowboys": card_names(player.cowboys, FIRST_SUIT),
+        "rodeos": int(player.rodeos),
+    }
+
+
+def pile_of(game: Table, key: str) -> list[Any]:
+    """One of PILES: in order if order matters, and else sorted."""
+    deck = PILES[key]
+    kinds = cards_of(deck)
+    if key == "deed_row":
+        cards = game.deed_row[: game.deed_row_size].tolist()
+    elif key.endswith("_deck"):
+        cards = game.decks[deck].cards[: game.decks[deck].size][::-1].tolist()
+        if deck <= Deck.STORE and game.question.decision != Decision.SALOON_CARD:
+            cards = [card for card in kinds for _ in range(game.drawn[card])] + cards
+    else:
+        counts = game.face_up if key.endswith("_row") else game.discards
+        return card_names(counts[kinds], kinds.start)
+    return [card + 1 if deck == Deck.DEED else CARD_NAMES[card] for card in cards]
+
+
+def position_of(table: Array, rules: Rules) -> dict[str, Any]:
+    """Cards being chosen from go back on their deck, and cups are given only during the keep."""
+    game = fields_of(table)
+    cups = {} if game.question.decision == Decision.KEEP else {"cup": ""}
+    return {
+        "rules": rules.to_dict(),
+        **{key: int(getattr(game, key)) for key in COUNTERS},
+        **{key: pile_of(game, key) for key in PILES},
+        "players": [holdings(game.players[seat]) | cups for seat in range(rules.players)],
+    }
+
+
+def rules_of(position: Any, defaults: Rules | None = None) -> Rules:
+    """The position's options over `defaults`. Without those, its list of players counts them."""
+    known_keys("position", position, TABLE_KEYS)
+    options = known_keys("rules", position.get("rules", {}), OPTIONS)
+    if defaults is None:
+        seats = len(short_list("players", position.get("players", []), MAX_PLAYERS))
+        defaults = Rules(players=seats) if seats > 1 else Rules()
+    return defaults.replace(**options)
+
+
+def table_from(position: Mapping[str, Any], rules: Rules, seed: int) -> Array:
+    """A dealt table that has not been played on, or a ValueError that names the key at fault."""
+    table = copy_of(laid_table(rules))
+    game = fields_of(table)
+    box = _Box(game.rules.copies)
+    players = short_list("players", position.get("players", [{}] * rules.players), MAX_PLAYERS)
+    if len(players) != rules.players:
+        raise ValueError(f"players must list all {rules.players} players, not {len(players)}")
+    for seat, given in enumerate(players):
+        _seat_player(game.players[seat], given, f"players[{seat}]", box, rules)
+    _check_cups(game)
+    _set_counters(game, position, rules)
+    piles = {key: box.take(key, position[key], PILES[key]) for key in PILES if key in position}
+    stack_decks(game, box.left)
+    rows_given = sum(1 << PILES[key] for key in piles if key.endswith("_row"))
+    kernels.deal(table, np.uint64(seed), rows_given)
+    for key, cards in piles.items():
+        _set_pile(game, key, cards)
+    if "sheriff" in position:
+        game.sheriff = whole_number("sheriff", position["sheriff"], 0, rules.players - 1)
+    if not game.deed_row_size and not game.decks[Deck.DEED].size:
+        raise ValueError("deed_row and deed_deck have no deed left; a position needs at least one")
+    return table
+
+
+class _Box:
+    """The cards that a position has not placed yet."""
+
+    def __init__(self, copies: Array) -> None:
+        self.copies = copies
+        self.left = copies.copy()
+
+    def take(self, key: str, items: Any, deck: Deck) -> list[int]:
+        cards = [self._card(key, item, deck) for item in short_list(key, items, MAX_DEEDS)]
+        for card in cards:
+            if not self.left[card]:
+                raise ValueError(
+                    f"{key} has one {CARD_NAMES[card]} too many: "
+                    f"the game has {self.copies[card]} under these rules"
+                )
+            self.left[card] -= 1
+        return cards
+
+    @staticmethod
+    def _card(key: str, item: Any, deck: Deck) -> int:
+        if deck == Deck.DEED:
+            return whole_number(f"each of {key}", item, 1, DEED_CARDS) - 1
+        names = [CARD_NAMES[card] for card in cards_of(deck)]
+        return CARD_NAMES.index(one_of(f"each of {key}", item, names))
+
+
+def _counts(cards: list[int]) -> Array:
+    return np.bincount(np.array(cards, int), minlength=ALL_CARDS)
+
+
+def _dice(key: str, text: Any) -> Array:
+    faces = text.split(maxsplit=DICE) if isinstance(text, str) else None
+    if faces is None or len(faces) > DICE or not set(faces) <= set(FACE_NAMES):
+        raise ValueError(
+            f"{key} must be up to five of {' '.join(FACE_NAMES)}, as in '9 K K', not {brief(text)}"
+        )
+    return np.array([faces.count(FACE_NAMES[face]) for face in range(FACES)])
+
+
+def _seat_player(player: Player, given: Any, name: str, box: _Box, rules: Rules) -> None:
+    known_keys(name, given, PLAYER_KEYS)
+
+    def number(key: str, default: int, high: int) -> int:
+        return whole_number(f"{name}.{key}", given.get(key, default), 0, high)
+
+    def cards(key: str, deck: Deck) -> Array:
+        return _counts(box.take(f"{name}.{key}", given.get(key, []), deck))
+
+    player.dollars = number("dollars", rules.dollars, MAX_DOLLARS)
+    player.nuggets = number("nuggets", 0, MAX_NUGGETS)
+    player.herd = number("herd", 0, COWS * rules.cowboys)
+    player.rodeos = number("rodeos", 0, RODEOS * rules.cowboys)
+    player.dice[:] = _dice(f"{name}.dice", given.get("dice", ""))
+    player.cup[:] = _dice(f"{name}.cup", given.get("cup", ""))
+    deeds, store_cards = cards("deeds", Deck.DEED), cards("cards", Deck.STORE)
+    if store_cards[Card.NERVOUS_JOE]:
+        raise ValueError(
+            f"{name}.cards cannot hold nervous_joe: he belongs in the deck or discards"
+        )
+    player.hand[:] = (deeds + store_cards)[:HAND_CARDS]
+    player.deed_count, player.store_count = deeds.sum(), store_cards.sum()
+    player.protected[:] = cards("protected", Deck.DEED)[:DEED_CARDS]
+    player.branded[:] = cards("branded", Deck.DEED)[:DEED_CARDS]
+    player.cowboys[:] = cards("cowboys", Deck.COWBOY)[FIRST_SUIT:]
+    if player.branded.any() and not rules.cowboys:
+        raise ValueError(f"{name}.branded must be empty without cowboys")
+
+
+def _check_cups(game: Table) -> None:
+    players = list(game.players[: game.rules.players])
+    if any(player.cup.any() for player in players):
+        for seat, player in enumerate(players):
+            if not player.cup.any() or player.cup.sum() + player.dice.sum() != DICE:
+                raise ValueError(
+                    f"players[{seat}].cup must hold at least one die and make five with their "
+                    "dice, as must every cup if any is given"
+                )
+
+
+def _set_counters(game: Table, position: Mapping[str, Any], rules: Rules) -> None:
+    players = [holdings(player) for player in game.players[: rules.players]]
+
+    def held(key: str) -> int:
+        return sum(player[key] for player in players)
+
+    def supply(key: str, set_up: int, taken: int, limit: int, what: str) -> int:
+        left = whole_number(key, position.get(key, max(set_up - taken, 0)), 0, limit)
+        if left + taken > limit:
+            raise ValueError(f"{key} and {what} make {left + taken}; the most is {limit}")
+        return left
+
+    game.round = whole_number("round", position.get("round", 1), 1, MAX_STARTING_ROUND)
+    game.mine = supply("mine", rules.nuggets, held("nuggets"), MAX_NUGGETS, "players' nuggets")
+    cows = held("herd") + sum(sum(player["branded"]) for player in players)
+    game.prairie = supply("prairie", game.prairie, cows, game.prairie, "herd and branded cows")
+    game.rodeos = supply("rodeos", game.rodeos, held("rodeos"), game.rodeos, "players' rodeos")
+    game.bank = whole_number("bank", position.get("bank", game.bank), 0, MAX_DOLLARS)
+    dollars = int(game.bank) + held("dollars")
+    game.stagecoach = supply("stagecoach", 0, dollars, MAX_DOLLARS, "bank and players' dollars")
+
+
+def _set_pile(game: Table, key: str, cards: list[int]) -> None:
+    deck = PILES[key]
+    pile, kinds = game.decks[deck], cards_of(deck)
+    if key.endswith("_deck"):
+        stack(pile, cards)
+    elif key.endswith("_discards"):
+        game.discards[kinds] = _counts(cards)[kinds]
+        pile.discarded = len(cards)
+    else:
+        _set_row(game, key, cards)
+
+
+def _set_row(game: Table, key: str, cards: list[int]) -> None:
+    deck = PILES[key]
+    space = FACE_UP if deck != Deck.DEED else 1 if game.rules.cowboys else DEED_ROW
+    if len(cards) > space:
+        raise ValueError(f"{key} has room for {space}, not {len(cards)}")
+    if deck == Deck.DEED:
+        game.deed_row[: len(cards)], game.deed_row_size = cards, len(cards)
+    else:
+        game.face_up[:] += _counts(cards)

@@ -1,0 +1,91 @@
+"""The options that a game is played under."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from dicetown_env.checks import brief, flag, known_keys, one_of, short_list, whole_number
+from dicetown_env.core.cards import DEED_CARDS
+from dicetown_env.core.state import MAX_DEED_COPIES, MAX_NUGGETS, MAX_PLAYERS, Bribery
+
+EDITIONS = ("revised", "classic")
+BRIBERY_MODES = tuple(mode.name.lower() for mode in Bribery)
+MAX_STARTING_DOLLARS = 20
+
+
+class UnknownOption(TypeError, ValueError):
+    """A TypeError as Python's convention for keywords has it, and a ValueError like the rest."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """Frozen and validated options. `deeds` counts the deeds of values 1 to 5."""
+
+    players: int = 4
+    edition: str = "revised"
+    cowboys: bool = False
+    second_actions: bool = False
+    bribery: str = "sealed"
+    straights: bool = False
+    nuggets: int = 30
+    dollars: int = 8
+    deeds: Sequence[int] = None  # type: ignore[assignment]  # By default, those of the edition.
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        try:
+            known_keys("rules", options, OPTIONS)
+        except ValueError as error:
+            raise UnknownOption(str(error)) from None
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        checked = {
+            "players": whole_number("players", self.players, 2, MAX_PLAYERS),
+            "edition": one_of("edition", self.edition, EDITIONS),
+            "cowboys": flag("cowboys", self.cowboys),
+            "second_actions": flag("second_actions", self.second_actions),
+            "bribery": one_of("bribery", self.bribery, BRIBERY_MODES),
+            "straights": flag("straights", self.straights),
+            "nuggets": whole_number("nuggets", self.nuggets, 1, MAX_NUGGETS),
+            "dollars": whole_number("dollars", self.dollars, 0, MAX_STARTING_DOLLARS),
+            "deeds": self._checked_deeds(),
+        }
+        if self.second_actions and not self.cowboys:
+            raise ValueError("second_actions needs cowboys: set both, or neither")
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def _checked_deeds(self) -> tuple[int, ...]:
+        if self.deeds is None:
+            return (5 if self.edition == "classic" else 4,) * DEED_CARDS
+        counts = short_list("deeds", self.deeds, DEED_CARDS)
+        deeds = tuple(whole_number("each of deeds", n, 0, MAX_DEED_COPIES) for n in counts)
+        if len(deeds) != DEED_CARDS or not any(deeds):
+            raise ValueError(
+                f"deeds must be five counts, for values 1 to 5, not all 0; got {brief(self.deeds)}"
+            )
+        return deeds
+
+    @classmethod
+    def from_dict(cls, options: Mapping[str, Any]) -> Self:
+        return cls(**known_keys("rules", options, OPTIONS))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every option, ready for JSON."""
+        return {name: getattr(self, name) for name in OPTIONS} | {"deeds": list(self.deeds)}
+
+    def replace(self, **changes: Any) -> Self:
+        """These rules with some options changed. Default deeds follow a change of edition."""
+        options = self.to_dict()
+        if self.deeds == Rules(edition=self.edition).deeds:
+            del options["deeds"]
+        return type(self)(**options | changes)
+
+
+OPTIONS = tuple(field.name for field in fields(Rules))
+
+
+def valid_rules(rules: Any) -> Rules:
+    if not isinstance(rules, Rules):
+        raise ValueError(f"rules must be a Rules, such as Rules(players=3), not {brief(rules)}")
+    return rules

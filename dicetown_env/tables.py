@@ -1,0 +1,85 @@
+"""Game records on the Python side: laying one out for some rules, copying it and reading it."""
+
+from functools import lru_cache
+from typing import cast
+
+import numpy as np
+
+from dicetown_env.compiler import Array, records, with_attributes
+from dicetown_env.core.cards import ALL_CARDS, CARD_NAMES, DEED_CARDS, Card, Deck, cards_of
+from dicetown_env.core.dice import FACE_NAMES
+from dicetown_env.core.state import COWS, NOBODY, NOWHERE, RODEOS, TABLE, Pile, Table
+from dicetown_env.rules import BRIBERY_MODES, Rules
+
+STARTING_BANK = 3
+_WITH_ATTRIBUTES = with_attributes(TABLE)
+
+
+def fields_of(table: Array) -> Table:
+    """The record in a one-game array, with fields as attributes. Convenient, not quick."""
+    return cast(Table, table.view(np.uint8).view(_WITH_ATTRIBUTES)[0])
+
+
+def copy_of(table: Array) -> Array:
+    # NumPy copies a structured array field by field, which is a hundred times slower.
+    return records(table.view(np.uint8).copy(), TABLE)
+
+
+def copies_of_cards(rules: Rules) -> Array:
+    copies = np.zeros(ALL_CARDS, np.int8)
+    copies[cards_of(Deck.DEED)] = rules.deeds
+    copies[cards_of(Deck.STORE)] = 1
+    copies[[Card.BRUTE, Card.CHEATER]] = 2
+    copies[Card.CATTLE_HERDER : Card.BRIBE + 1] = rules.cowboys
+    copies[cards_of(Deck.ELIXIR)] = rules.edition == "revised"
+    copies[cards_of(Deck.COWBOY)] = 3 * rules.cowboys
+    return copies
+
+
+def stack(pile: Pile, top_first: list[int]) -> None:
+    pile.size = len(top_first)
+    pile.cards[:] = 0
+    pile.cards[: pile.size] = top_first[::-1]
+
+
+def stack_decks(game: Table, counts: Array) -> None:
+    """Put these cards, unshuffled, into their decks."""
+    for deck in Deck:
+        stack(game.decks[deck], [card for card in cards_of(deck) for _ in range(counts[card])])
+
+
+@lru_cache(maxsize=256)
+def laid_table(rules: Rules) -> Array:
+    """The table before any luck. It is shared: copy it before dealing."""
+    table = records(np.zeros(TABLE.itemsize, np.uint8), TABLE)
+    game = fields_of(table)
+    options = game.rules
+    options.players, options.classic = rules.players, rules.edition == "classic"
+    options.cowboys, options.second_actions = rules.cowboys, rules.second_actions
+    options.bribery, options.straights = BRIBERY_MODES.index(rules.bribery), rules.straights
+    options.nuggets, options.dollars = rules.nuggets, rules.dollars
+    options.copies[:] = copies_of_cards(rules)
+    game.actor = game.winner = NOBODY
+    game.location, game.round = NOWHERE, 1
+    game.mine, game.bank = rules.nuggets, STARTING_BANK
+    game.prairie, game.rodeos = (COWS, RODEOS) if rules.cowboys else (0, 0)
+    for seat in range(rules.players):
+        game.players[seat].dollars = rules.dollars
+    stack_decks(game, options.copies)
+    return table
+
+
+def card_names(counts: Array, first: int = 0) -> list[str]:
+    """Sorted names, from counts of the cards numbered `first` and up."""
+    held = enumerate(counts.tolist(), first)
+    return sorted(CARD_NAMES[card] for card, count in held for _ in range(count))
+
+
+def deed_values(counts: Array) -> list[int]:
+    held = enumerate(counts[:DEED_CARDS].tolist(), 1)
+    return [value for value, count in held for _ in range(count)]
+
+
+def dice_text(counts: Array) -> str:
+    held = zip(FACE_NAMES, counts.tolist(), strict=True)
+    return " ".join(face for face, count in held for _ in range(count))
