@@ -1,0 +1,47 @@
+"""What compiled bots share: each decides from a `Sight`, its legal actions and a random key."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicetown_agents.protocol import Actions, Luck, Masks, Observations, Turns, checked_batch
+from dicetown_env.checks import valid_seed
+from dicetown_env.compiler import Array, compiled
+from dicetown_env.core.actions import ACTIONS
+from dicetown_env.core.state import MAX_LEGAL
+
+NO_CHOICE = -1
+
+
+@compiled
+def list_legal(mask: Array, out: Array) -> int:
+    """Write the actions that a mask allows, and return how many; 0 if it cannot be a real mask."""
+    count = 0
+    for action in range(ACTIONS):
+        if mask[action]:
+            if count == MAX_LEGAL:
+                return 0
+            out[count] = action
+            count += 1
+    return count
+
+
+class Bot(ABC):
+    def __init__(self, seed: int = 0) -> None:
+        self._luck = Luck(valid_seed(seed))
+
+    @abstractmethod
+    def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:
+        """Write an action for each row, leaving NO_CHOICE where the row makes no sense."""
+
+    def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
+        observations, masks = checked_batch(observations, masks)
+        actions = np.full(len(masks), NO_CHOICE)
+        self._choose(observations, masks, self._luck.keys(len(masks), turns), actions)
+        if actions.min(initial=0) == NO_CHOICE:
+            raise ValueError(
+                f"row {actions.argmin()} is not a Dice Town decision: a mask allows 1 to "
+                f"{MAX_LEGAL} actions, and an observation comes from the game unchanged"
+            )
+        return actions
