@@ -12,7 +12,9 @@ from collections.abc import Sequence
 
 from dicetown_env import __version__
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "eval": "evaluate",
+}
 
 
 def _parser() -> argparse.ArgumentParser:

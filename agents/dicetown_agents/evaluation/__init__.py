@@ -1,0 +1,1 @@
+"""Judging agents: `evaluate` for one against fixed opponents, `arena` for several together."""

@@ -1,0 +1,83 @@
+"""Where chunks are played. Results do not depend on it."""
+
+import pickle
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, runtime_checkable
+
+import loky
+
+_START_SECONDS = 3.0  # What a worker spends on imports and on loading the compiled game.
+_TRIALS = 2  # The first task may include compiling, so it says little about the others.
+_IDLE_SECONDS = 60  # After this a worker leaves, even if its parent was killed.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+@runtime_checkable
+class Executor(Protocol):
+    """As in `concurrent.futures`: the results come in the order of the tasks."""
+
+    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]: ...
+
+
+class LocalCores:
+    """This process, or worker processes; with `workers` None, one a core once that would pay.
+
+    Loky's workers never import the main module, so scripts need no guard and notebooks work.
+    """
+
+    def __init__(self, workers: int | None) -> None:
+        self._workers = workers
+        self._pool: Any = None
+
+    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
+        tasks, seconds = list(tasks), list[float]()
+        for done, task in enumerate(tasks):
+            if self._pool is None and (workers := self._wanted(len(tasks) - done, seconds)) > 1:
+                self._pool = loky.ProcessPoolExecutor(
+                    workers, timeout=_IDLE_SECONDS, initializer=_leave_interrupts, env=_ONE_THREAD
+                )
+            if self._pool is not None:
+                yield from self._in_workers(function, tasks[done:])
+                return
+            start = time.perf_counter()
+            result = function(task)
+            seconds.append(time.perf_counter() - start)
+            yield result
+
+    def _wanted(self, tasks: int, seconds: list[float]) -> int:
+        if self._workers is not None:
+            return min(self._workers, tasks)
+        if len(seconds) < _TRIALS:
+            return 1
+        workers = min(loky.cpu_count(), tasks)
+        saved = min(seconds[-_TRIALS:]) * tasks * (1 - 1 / workers)
+        return workers if saved > _START_SECONDS else 1
+
+    def _in_workers(self, function: Callable[[Any], Any], tasks: list[Any]) -> Iterator[Any]:
+        try:
+            for job in [self._pool.submit(function, task) for task in tasks]:
+                yield job.result()
+        except pickle.PicklingError as error:
+            raise ValueError(
+                "an agent cannot be pickled for the workers: give it as module:attribute, "
+                "or use one worker"
+            ) from error
+        except loky.BrokenProcessPool as error:
+            raise ChildProcessError(
+                "a worker process died, perhaps because an agent crashed or ran out of memory; "
+                "use one worker to see why"
+            ) from error
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+
+def _leave_interrupts() -> None:
+    """Ctrl-C reaches every process of the terminal. The parent ends the workers quietly."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,112 @@
+"""Games before and after they are played, as plain arrays with a row for each game."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dicetown_agents.evaluation.intervals import Estimate, rate
+from dicetown_env import Game, Rules
+from dicetown_env.compiler import Array
+from dicetown_env.core.scoring import SOURCES
+
+_COWBOYS_SOURCES = ("brands", "rodeos", "herd")
+_EVALUATION_STREAM = int.from_bytes(b"eval")
+
+
+def game_seeds(seed: int, games: int, players: int) -> NDArray[np.uint64]:
+    """Each seed serves `players` games running, one for each rotation of the seats.
+
+    The stream is unrelated to the seeds that a Batch derives for training. Its 53 bits are exact
+    in any JSON reader.
+    """
+    stream = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=[_EVALUATION_STREAM]))
+    return (stream.random_raw(games) >> np.uint64(11)).repeat(players)[:games]
+
+
+def rotated(lineups: Array, games: int) -> NDArray[np.int16]:
+    """Who sits in each seat of each game. `lineups` has a row for each seed, or one for all."""
+    players = lineups.shape[1]
+    deal, turn = np.divmod(np.arange(games)[:, None], players)
+    return lineups[deal % len(lineups), (np.arange(players) - turn) % players].astype(np.int16)
+
+
+def replay(rules: Rules, seed: int, actions: Array) -> Game:
+    game = Game(rules, int(seed))
+    for action in actions.tolist():
+        game.step(action)
+    return game
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    points: NDArray[np.int16]  # By game, seat and source.
+    ranks: NDArray[np.int8]  # By game and seat. Only the winner is 1.
+    lengths: NDArray[np.int64]  # Decisions in each game.
+    actions: NDArray[np.int16]  # Those of all the games, end to end.
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """Finished games. `seating[game, seat]` indexes `names`, as does each `agent` below."""
+
+    names: tuple[str, ...]
+    rules: Rules
+    seeds: NDArray[np.uint64]
+    seating: NDArray[np.int16]
+    results: Results
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} games between {', '.join(self.names)}>"
+
+    @cached_property
+    def scores(self) -> NDArray[np.int64]:
+        return self.results.points.sum(axis=2)
+
+    @cached_property
+    def winners(self) -> NDArray[np.int64]:
+        return self.results.ranks.argmin(axis=1)
+
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return np.append(0, self.results.lengths.cumsum())
+
+    def game(self, number: int) -> Game:
+        """One game replayed to its end, with its record and events."""
+        number = range(len(self))[number]
+        actions = self.results.actions[self._starts[number] : self._starts[number + 1]]
+        return replay(self.rules, self.seeds[number], actions)
+
+    def by_seed(self, agent: int) -> tuple[Array, Array]:
+        """The agent's wins on each seed, and the seats that it had."""
+        seated = self.seating == agent
+        deals = np.arange(len(self)) // self.rules.players
+        won = seated & (self.results.ranks == 1)
+        return np.bincount(deals, won.sum(axis=1)), np.bincount(deals, seated.sum(axis=1))
+
+    def win_rate(self, agent: int) -> Estimate:
+        return rate(*self.by_seed(agent))
+
+    def places(self, agent: int) -> list[float]:
+        """How often it came first, second and so on."""
+        ranks = self.results.ranks[self.seating == agent]
+        return (np.bincount(ranks - 1, minlength=self.rules.players) / len(ranks)).tolist()
+
+    def points(self, agent: int) -> dict[str, float]:
+        """Its mean points from each source that these rules have."""
+        means = self.results.points[self.seating == agent].mean(axis=0).tolist()
+        return {
+            source: mean
+            for source, mean in zip(SOURCES, means, strict=True)
+            if self.rules.cowboys or source not in _COWBOYS_SOURCES
+        }

@@ -1,0 +1,53 @@
+"""95% intervals. Games that share a seed share their luck, so the unit of evidence is the seed."""
+
+from dataclasses import dataclass
+from math import sqrt
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_Z = NormalDist().inv_cdf(0.975)
+_WIDEST_VARIANCE = 0.25  # Of any number between 0 and 1.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A measured value and its 95% interval."""
+
+    value: float
+    interval: tuple[float, float]
+
+    def to_dict(self, name: str) -> dict[str, Any]:
+        return {name: self.value, "interval": list(self.interval)}
+
+
+def rate(wins: ArrayLike, games: ArrayLike) -> Estimate:
+    """The win rate, from the wins and the games of each seed.
+
+    This is Wilson's interval, on as many independent games as would vary as much as the seeds do.
+    One imagined seed of the widest variance joins the real ones, so that few games, or no wins,
+    never pass for certainty.
+    """
+    wins, games = np.asarray(wins, float), np.asarray(games, float)
+    wins, games = wins[games > 0], games[games > 0]
+    seeds, mean = len(games), float(wins.sum() / games.sum())
+    spread = float((((wins - mean * games) / games.mean()) ** 2).sum())
+    all_or_nothing = (seeds - 1) * mean * (1 - mean)
+    independent_games = seeds * (all_or_nothing + _WIDEST_VARIANCE) / (spread + _WIDEST_VARIANCE)
+
+    pull = _Z**2 / independent_games
+    centre = (mean + pull / 2) / (1 + pull)
+    reach = sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
+    return Estimate(
+        mean, (max(0.0, min(centre - reach, mean)), min(1.0, max(centre + reach, mean)))
+    )
+
+
+def difference(wins: ArrayLike, other_wins: ArrayLike, games: ArrayLike) -> Estimate:
+    """One win rate less another, paired by seed so that the luck they share cancels."""
+    lead, games = np.subtract(wins, other_wins), np.asarray(games)
+    low, high = rate((lead + games) / 2, games).interval  # From [-1, 1] to [0, 1] and back.
+    value = float(lead.sum() / games.sum())
+    return Estimate(value, (min(2 * low - 1, value), max(2 * high - 1, value)))

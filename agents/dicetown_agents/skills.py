@@ -1,0 +1,51 @@
+"""The game's three skills, and an agent that shares them out between two others."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dicetown_agents.protocol import Actions, Agent, Turns, checked_batch
+from dicetown_agents.seating import Seated
+from dicetown_env import OBSERVATION
+from dicetown_env.checks import one_of
+from dicetown_env.core.agenda import Decision
+
+DECISIONS_OF = {
+    "keep": (Decision.KEEP,),
+    "bribe": (Decision.BID, Decision.TIE),  # What to offer, and as Sheriff, whose offer to take.
+    "cards": (Decision.PLACE, Decision.BRUTE, Decision.TURN, Decision.WINDOW, Decision.WANTED),
+}
+SKILLS = tuple(DECISIONS_OF)
+NO_SKILL = -1
+
+
+def skill_of(observations: ArrayLike) -> NDArray[np.int64]:
+    """The index in SKILLS of each observation's decision.
+
+    It is NO_SKILL for a waiting seat and for other decisions: victims, cards to take, elixirs.
+    """
+    field = OBSERVATION.fields["decision"]
+    decisions = np.asarray(observations)[..., field.start : field.stop]
+    asked = [decisions[..., list(kinds)].any(axis=-1) for kinds in DECISIONS_OF.values()]
+    return np.select(asked, range(len(SKILLS)), NO_SKILL)
+
+
+class Handover:
+    """Plays as `agent`, except that `stand_in` takes the decisions of one skill.
+
+    Both are shown every decision, so that an agent with memory misses nothing.
+    """
+
+    def __init__(self, agent: Agent, skill: str, stand_in: Agent) -> None:
+        self._skill = SKILLS.index(one_of("skill", skill, SKILLS))
+        self._agent, self._stand_in = Seated(agent), Seated(stand_in)
+
+    def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
+        observations, masks = checked_batch(observations, masks)
+        handed = skill_of(observations) == self._skill
+        given: Any = turns
+        theirs = self._stand_in.act(observations.copy(), masks.copy(), given).astype(np.int64)
+        return np.where(
+            handed, theirs, self._agent.act(observations, masks, given).astype(np.int64)
+        )
