@@ -152,6 +152,7 @@ class Chronicle:
         self._table["logging"] = True
         self._news, self._news_count = self._table["news"][0], self._table["news_count"]
         self._reports: list[Report] = []
+        self._seen: dict[int | None, tuple[int, list[Report]]] = {}  # With how many were read.
         self._moves = 0
         self._play(NOBODY, WAIT)
 
@@ -168,9 +169,11 @@ class Chronicle:
         for mover, action in moves[self._moves :]:
             self._play(mover, action)
         self._moves = len(moves)
-        seen = [
+        read, seen = self._seen.get(seat, (0, []))
+        seen += [
             report
-            for report in self._reports
+            for report in self._reports[read:]
             if _witnessed(report, seat) or not KINDS[Event(report.event)].private
         ]
+        self._seen[seat] = len(self._reports), seen
         return [_as_seen(report, seat) for report in seen[since:]]

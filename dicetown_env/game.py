@@ -27,6 +27,8 @@ from dicetown_env.views import view_of
 
 RECORD_FORMAT = 1
 MAX_DECISIONS = 350_000  # No game under any options is longer.
+# Else a world sampled with the game's own seed would roll the game's true future dice.
+_WORLD_SALT = 0xD1CE_7074_5EED_5A17
 _RECORD_KEYS = ("format", "rules", "seed", "position", "actions")
 
 
@@ -216,7 +218,7 @@ class Game:
                 f"seat {seat} is not deciding; sample a world for one of {self.actors}"
             )
         table = copy_of(self._table)
-        kernels.deal_world(table, seat, np.uint64(valid_seed(seed)))
+        kernels.deal_world(table, seat, np.uint64(valid_seed(seed) ^ _WORLD_SALT))
         return self._from_table(table, self.rules)
 
     # Positions and records
