@@ -1,5 +1,6 @@
 """The board game Dice Town, for reinforcement learning."""
 
+from dicetown_env import dicetown_v0
 from dicetown_env.actions import ACTION_INDEX, IllegalAction
 from dicetown_env.batch import Batch
 from dicetown_env.core.actions import ACTION_NAMES
@@ -19,4 +20,5 @@ __all__ = [
     "Game",
     "IllegalAction",
     "Rules",
+    "dicetown_v0",
 ]

@@ -1,0 +1,1 @@
+"""The PettingZoo forms, and the pieces that every environment shares."""
