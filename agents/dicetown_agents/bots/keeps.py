@@ -1,0 +1,225 @@
+"""Building a hand: what each hand would win against the rivals' dice, and how to get there."""
+
+from typing import Annotated
+
+import numpy as np
+
+from dicetown_agents.bots.forecast import HAND_RANK, STILL_ROLLING, Forecast, Pace
+from dicetown_agents.bots.outlook import ME, Outlook, held, income
+from dicetown_agents.bots.prizes import doc_visit, prize
+from dicetown_agents.bots.solver import (
+    FIRST_HAND,
+    FIRST_SET,
+    HANDS,
+    NEVER,
+    SETS,
+    WITH_DIE,
+    WITHOUT_DIE,
+    Plan,
+    solve,
+    solve_last_roll,
+    value_of_rolling,
+)
+from dicetown_agents.bots.styles import Number, Style
+from dicetown_env.compiler import Array, Int, Record, compiled
+from dicetown_env.core.cards import Card
+from dicetown_env.core.dice import (
+    DICE,
+    FACES,
+    KEEP_PRICE,
+    NO_DICE,
+    SET_COUNTS,
+    SET_SIZE,
+    Face,
+    set_number,
+)
+from dicetown_env.core.state import MAX_PLAYERS, Location
+from dicetown_env.encoding.sight import Sight
+
+_ACE = int(Face.ACE)
+_COUNTS = SET_COUNTS.astype(np.uint8)
+# Indexed by set: its highest face, and the set without one die of that face.
+_TOP_FACE = (FACES - 1 - (SET_COUNTS[:, ::-1] > 0).argmax(1)).astype(np.uint8)
+_REST = WITHOUT_DIE[_TOP_FACE, np.arange(SETS)]
+
+ByFaceAndCount = Annotated[Array, np.float32, FACES, DICE + 1]
+
+
+class Prospects(Record):
+    """What the bot stands to win with each hand."""
+
+    sets: Annotated[Array, np.uint16, MAX_PLAYERS]  # What each seat has set aside.
+    pace: Int
+    # For ending with so many of a face: the worth of its location, and the chance of losing it.
+    worth: ByFaceAndCount
+    lost: ByFaceAndCount
+    deeds: Annotated[Array, np.float32, DICE + 1]  # The Town Hall, by Aces.
+    doc: Number
+    beats: Annotated[Array, np.float32, HANDS]  # By rank: the chance of having the best hand.
+    whole: Annotated[Array, np.uint16, SETS]  # Each keep, with the dice already set aside.
+    plan: Plan
+
+
+@compiled
+def _contest(
+    sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects, face: int
+) -> None:
+    """Fill in one face's `worth` and `lost`, from five of the face down to none."""
+    location = Location.PRAIRIE.value if face == _ACE else face
+    fewer, sets, sheriff = forecast.fewer[odds.pace], odds.sets, outlook.sheriff
+    beaten = 0.0  # The worth of a rival's winning with more than `count`.
+    for count in range(DICE, 0, -1):
+        below = level = 1.0
+        for rival in range(1, outlook.players):
+            under, upto = fewer[sets[rival], face, count], fewer[sets[rival], face, count + 1]
+            below, level = below * under, level * upto
+        tied = level - below
+        theirs = 0.0  # The worth of a rival's winning with just `count`.
+        if tied > 0.003:
+            weights = 1e-9
+            for rival in range(1, outlook.players):
+                under, upto = fewer[sets[rival], face, count], fewer[sets[rival], face, count + 1]
+                weight = (upto - under) / upto
+                if weight > 0:
+                    theirs += weight * prize(sight, style, outlook, location, rival, count)
+                    weights += weight
+            theirs /= weights
+        won = tied
+        if sheriff != ME and tied > 0:
+            under, upto = fewer[sets[sheriff], face, count], fewer[sets[sheriff], face, count + 1]
+            won = style.tie_share * (level * under / max(upto, 1e-9) - below)
+        mine = prize(sight, style, outlook, location, ME, count)
+        odds.worth[face, count] = beaten + (below + won) * mine + (tied - won) * theirs
+        odds.lost[face, count] = 1 - below - won
+        beaten += tied * theirs
+    odds.worth[face, 0], odds.lost[face, 0] = beaten, 1
+
+
+@compiled
+def _size_up(
+    sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects, pace: int
+) -> None:
+    odds.pace = pace
+    for seat in range(outlook.players):
+        odds.sets[seat] = set_number(sight.dice[seat])
+    for face in range(FACES):
+        if face != _ACE or sight.cowboys_rule:
+            _contest(sight, style, outlook, forecast, odds, face)
+        else:
+            for count in range(DICE + 1):
+                odds.worth[face, count], odds.lost[face, count] = 0, 1
+    theirs = 0.0
+    for rank in range(HANDS):
+        odds.beats[rank] = 1
+    for rival in range(1, outlook.players):
+        weaker = forecast.weaker[sight.straights, pace, odds.sets[rival]]
+        for rank in range(HANDS):
+            odds.beats[rank] *= np.float32(0.5) * (weaker[rank] + weaker[rank + 1])
+        aces = max(sight.dice[rival, _ACE], 1 if SET_SIZE[odds.sets[rival]] < 3 else 0)
+        theirs += prize(sight, style, outlook, Location.TOWN_HALL, rival, aces)
+    theirs /= outlook.players - 1
+    for aces in range(DICE + 1):
+        odds.deeds[aces] = prize(sight, style, outlook, Location.TOWN_HALL, ME, aces) - theirs
+    odds.doc = style.doc * doc_visit(sight, style, outlook)
+
+
+@compiled
+def hand_worth(sight: Sight, odds: Prospects, hand: int) -> float:
+    counts = _COUNTS[np.uint16(hand)]
+    best = odds.beats[HAND_RANK[np.uint8(sight.straights), np.uint16(hand - FIRST_HAND)]]
+    worth, nothing = best * odds.deeds[counts[_ACE]], np.float32(1) - best
+    for face in range(FACES):
+        worth += odds.worth[face, counts[face]]
+        nothing *= odds.lost[face, counts[face]]
+    return worth + nothing * odds.doc
+
+
+@compiled
+def _value_hands(sight: Sight, odds: Prospects, dice: int) -> None:
+    odds.whole[NO_DICE] = odds.sets[ME]
+    for kept in range(np.uint64(1), np.uint64(FIRST_SET[dice + 1])):
+        odds.whole[kept] = WITH_DIE[_TOP_FACE[kept], odds.whole[_REST[kept]]]
+    for kept in range(np.uint64(FIRST_SET[dice]), np.uint64(FIRST_SET[dice + 1])):
+        odds.plan.forced[kept] = hand_worth(sight, odds, np.int64(odds.whole[kept]))
+
+
+@compiled
+def dice_lacking(odds: Prospects, seat: int) -> int:
+    return DICE - int(SET_SIZE[odds.sets[seat]])
+
+
+@compiled
+def plan_rolls(
+    sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects
+) -> None:
+    _size_up(sight, style, outlook, forecast, odds, Pace.UNHURRIED)
+    plan, dice = odds.plan, dice_lacking(odds, ME)
+    _value_hands(sight, odds, dice)
+    if not style.plans:
+        solve_last_roll(plan, dice)
+        return
+    going = 1.0
+    for rolls in range(1, DICE + 1):  # It expects to keep one die a roll.
+        before, going = going, 1.0
+        for rival in range(1, outlook.players):
+            lacking = dice_lacking(odds, rival)
+            broke = 1.0 if rolls < lacking else 0.001
+            going *= STILL_ROLLING[lacking, rolls] if sight.dollars[rival] else broke
+        plan.cut_short[rolls] = max(1 - going / before, 0.0) if before > 1e-9 else 1.0
+    dollar = -style.later_thrift * income(sight, outlook, ME, -1.0)
+    plan.price = plan.idle_price = dollar if sight.dollars[ME] else NEVER
+    solve(plan, dice)
+
+
+@compiled
+def keep_worth(sight: Sight, style: Style, outlook: Outlook, odds: Prospects, keep: int) -> float:
+    """After `plan_rolls`."""
+    plan, dice = odds.plan, dice_lacking(odds, ME)
+    if SET_SIZE[keep] > dice or not dice:
+        return -NEVER
+    price = KEEP_PRICE[keep]
+    cost = -style.thrift * income(sight, outlook, ME, -float(price))
+    if SET_SIZE[keep] > 1 and held(sight, ME, Card.BRUTE):
+        brute = style.patience * outlook.card[Card.BRUTE.value]
+        cost = brute if price > sight.dollars[ME] else min(cost, brute)
+    if not style.plans:
+        return plan.forced[keep] - cost
+    if keep == NO_DICE and dice > 2:
+        return -NEVER
+    if SET_SIZE[keep] == dice:
+        for rival in range(1, outlook.players):
+            cost -= style.haste * max(dice_lacking(odds, rival) - 1, 0) / (outlook.players - 1)
+    free = value_of_rolling(plan, dice) if keep == NO_DICE else plan.free[keep]
+    return free + plan.cut_short[1] * (plan.forced[keep] - free) - cost
+
+
+@compiled
+def plan_cheating(
+    sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects
+) -> None:
+    _size_up(sight, style, outlook, forecast, odds, Pace.LAST_ROLL)
+    if sight.classic:
+        dice = dice_lacking(odds, ME)
+        _value_hands(sight, odds, dice)
+        solve_last_roll(odds.plan, dice)
+
+
+@compiled
+def turn_gain(sight: Sight, odds: Prospects, old: int, new: int) -> float:
+    """After `plan_cheating`. It waits for its fifth die, when most is known."""
+    hand = np.int64(odds.sets[ME])
+    if hand < FIRST_HAND or not sight.dice[ME, old]:
+        return -NEVER
+    turned = np.int64(WITH_DIE[new, WITHOUT_DIE[old, hand]])
+    return hand_worth(sight, odds, turned) - hand_worth(sight, odds, hand)
+
+
+@compiled
+def place_gain(sight: Sight, outlook: Outlook, odds: Prospects, face: int) -> float:
+    """After `plan_cheating`. It waits for its last die, or the last roll."""
+    dice, last = dice_lacking(odds, ME), False
+    for rival in range(1, outlook.players):
+        last |= dice_lacking(odds, rival) == 0
+    if not dice or not sight.classic or sight.placed[ME] or (dice > 1 and not last):
+        return -NEVER
+    return odds.plan.forced[WITH_DIE[face, NO_DICE]] - odds.plan.forced[NO_DICE]
