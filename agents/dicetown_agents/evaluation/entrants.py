@@ -9,6 +9,7 @@ from dicetown_agents.bots import BOTS
 from dicetown_agents.loading import AgentSpec, load_agent
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
+from dicetown_env.checks import flag
 
 STAND_IN = "greedy"
 
@@ -35,11 +36,14 @@ class Entrant:
         return replace(self, name=printable(str(name)))
 
 
-def enter(spec: AgentSpec | Entrant, deterministic: bool = False) -> Entrant:
+Spec = AgentSpec | Entrant
+
+
+def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     """Load the agent once now, so that a bad one is refused before any game is played."""
     if isinstance(spec, Entrant):
         return spec
-    agent = load_agent(spec, deterministic=deterministic)
+    agent = load_agent(spec, deterministic=flag("deterministic", deterministic))
     rules = getattr(agent, "rules", None)
     if not isinstance(spec, str | os.PathLike):
         return Entrant(printable(type(agent).__name__), spec, deterministic, True, rules)

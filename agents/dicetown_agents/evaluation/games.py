@@ -102,9 +102,9 @@ class Played:
         ranks = self.results.ranks[self.seating == agent]
         return (np.bincount(ranks - 1, minlength=self.rules.players) / len(ranks)).tolist()
 
-    def points(self, agent: int) -> dict[str, float]:
-        """Its mean points from each source that these rules have."""
-        means = self.results.points[self.seating == agent].mean(axis=0).tolist()
+    def points(self, seats: NDArray[np.bool_]) -> dict[str, float]:
+        """The mean points of some seats of some games, from each source that these rules have."""
+        means = self.results.points[seats].mean(axis=0).tolist()
         return {
             source: mean
             for source, mean in zip(SOURCES, means, strict=True)

@@ -1,9 +1,8 @@
 """95% intervals. Games that share a seed share their luck, so the unit of evidence is the seed."""
 
-from dataclasses import dataclass
 from math import sqrt
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +11,7 @@ _Z = NormalDist().inv_cdf(0.975)
 _WIDEST_VARIANCE = 0.25  # Of any number between 0 and 1.
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     """A measured value and its 95% interval."""
 
     value: float

@@ -2,47 +2,55 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from dicetown_agents.evaluation.entrants import Entrant, enter
+from dicetown_agents.evaluation.entrants import Entrant, Spec, enter
 from dicetown_agents.evaluation.executors import Executor
+from dicetown_agents.evaluation.exports import FORMAT, Findings
 from dicetown_agents.evaluation.games import Played, rotated
+from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
-from dicetown_agents.loading import AgentSpec
 from dicetown_agents.skills import SKILLS
 from dicetown_env import Rules
 from dicetown_env.checks import brief, flag, whole_number
 
-FORMAT = 1
 AGENT = 0  # Its index among the entrants.
 
-Spec = AgentSpec | Entrant
 
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Findings):
     """What `evaluate` found. Rates are fractions, and intervals are 95%."""
 
-    agent: str
-    opponents: tuple[str, ...]  # Clockwise from the agent.
-    rules: Rules = field(repr=False)
-    seed: int
-    games: int
-    win_rate: float
-    interval: tuple[float, float]
-    points: dict[str, float] = field(repr=False)  # Its mean points, by source.
-    places: list[float] = field(repr=False)  # How often it came first, second and so on.
-    ablation: dict[str, Estimate] = field(repr=False)  # The win rate lost without each skill.
-    versus: "Evaluation | None" = field(repr=False)
-    played: Played = field(repr=False)
+    def __init__(self, played: Played, seed: int, habit_games: int) -> None:
+        self.played, self._habit_games = played, habit_games
+        self.agent, *self.opponents = (played.names[index] for index in played.seating[0])
+        self.rules, self.seed, self.games = played.rules, seed, len(played)
+        self.win_rate, self.interval = played.win_rate(AGENT)
+        self.places = played.places(AGENT)
+        self.points = played.points(played.seating == AGENT)
+        self.mean_score = float(played.scores[played.seating == AGENT].mean())
+        self.ablation: dict[str, Estimate] = {}  # The win rate lost without each skill.
+        self.versus: Evaluation | None = None
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"<{self.agent} won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) "
+            f"of {self.games} games against {', '.join(self.opponents)}>"
+        )
 
     @property
-    def mean_score(self) -> float:
-        return sum(self.points.values())
+    def habits(self) -> dict[str, Any]:
+        """How it keeps, bribes and plays cards. Games are replayed at the first use."""
+        return self._habits[0]
+
+    @cached_property
+    def _habits(self) -> list[dict[str, Any]]:
+        opponents_together = [0] + [1] * (len(self.played.names) - 1)
+        return habits(self.played, self._habit_games, opponents_together)
 
     def difference(self, other: "Evaluation") -> Estimate:
         """This win rate less the other's, paired by seed."""
@@ -53,14 +61,14 @@ class Evaluation:
                     f"evaluations are compared on the same {setting}, "
                     f"not on {brief(mine)} and {brief(theirs)}"
                 )
-        return _lead(self.played, other.played)
+        wins, games = self.played.by_seed(AGENT)
+        return difference(wins, other.played.by_seed(AGENT)[0], games)
 
     def to_dict(self) -> dict[str, Any]:
-        """Ready for JSON."""
         summary = {
             "format": FORMAT,
             "agent": self.agent,
-            "opponents": list(self.opponents),
+            "opponents": self.opponents,
             "rules": self.rules.to_dict(),
             "seed": self.seed,
             "games": self.games,
@@ -69,9 +77,8 @@ class Evaluation:
             "mean_score": self.mean_score,
             "places": self.places,
             "points": self.points,
+            "opponent_points": self.played.points(self.played.seating != AGENT),
         }
-        if self.ablation:
-            summary["ablation"] = {s: lost.to_dict("lost") for s, lost in self.ablation.items()}
         if other := self.versus:
             summary["versus"] = {
                 "agent": other.agent,
@@ -79,7 +86,14 @@ class Evaluation:
                 "interval": list(other.interval),
                 "difference": self.difference(other).to_dict("value"),
             }
+        if self.ablation:
+            summary["ablation"] = {s: lost.to_dict("lost") for s, lost in self.ablation.items()}
+        if self._habit_games:
+            summary["habits"], summary["opponent_habits"] = self._habits
         return summary
+
+    def _matches(self) -> Sequence[tuple[Played, bool]]:
+        return [(self.played, True)]
 
 
 def evaluate(
@@ -92,6 +106,7 @@ def evaluate(
     *,
     versus: Spec | None = None,
     ablation: bool = False,
+    habit_games: int = HABIT_GAMES,
     deterministic: bool = False,
     batch_size: int | None = None,
     progress: bool = False,
@@ -105,54 +120,32 @@ def evaluate(
     """
     referee = Referee(rules, seed, workers, batch_size, progress)
     games = whole_number("games", games, 1, MAX_GAMES)
-    deterministic = flag("deterministic", deterministic)
+    habit_games = whole_number("habit_games", habit_games, 0, MAX_GAMES)
     skills = SKILLS if flag("ablation", ablation) else ()
-    entrant = enter(agent, deterministic)
     rivals, lineup = _rivals(opponents, referee.rules.players, deterministic)
-    seating = rotated(np.array([lineup]), games)
-
+    entrant = enter(agent, deterministic)
     entrants = [entrant, *(entrant.without(skill) for skill in skills)]
     if versus is not None:
         entrants.append(enter(versus, deterministic))
-    whole, *others = referee.play([Match((each, *rivals), seating) for each in entrants])
 
-    def summary(played: Played, lost: dict[str, Estimate], other: Evaluation | None) -> Evaluation:
-        wins = played.win_rate(AGENT)
-        return Evaluation(
-            agent=played.names[AGENT],
-            opponents=tuple(played.names[index] for index in lineup[1:]),
-            rules=referee.rules,
-            seed=referee.seed,
-            games=games,
-            win_rate=wins.value,
-            interval=wins.interval,
-            points=played.points(AGENT),
-            places=played.places(AGENT),
-            ablation=lost,
-            versus=other,
-            played=played,
-        )
-
-    other = None if versus is None else summary(others.pop(), {}, None)
-    lost = {skill: _lead(whole, played) for skill, played in zip(skills, others, strict=True)}
-    return summary(whole, lost, other)
+    seating = rotated(np.array([lineup]), games)
+    lots = referee.play([Match((each, *rivals), seating) for each in entrants])
+    whole, *others = (Evaluation(played, referee.seed, habit_games) for played in lots)
+    if versus is not None:
+        whole.versus = others.pop()
+    whole.ablation = dict(zip(skills, map(whole.difference, others), strict=True))
+    return whole
 
 
 def _rivals(opponents: Any, players: int, deterministic: bool) -> tuple[list[Entrant], list[int]]:
     """The distinct opponents, and the entrant in each seat when the agent is in the first."""
     specs = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
     if len(specs) not in (1, players - 1):
+        each = f" or {players - 1}, one for each other seat" if players > 2 else ""
         raise ValueError(
-            f"with {players} players, opponents must be one agent"
-            f"{f' or {players - 1}, one for each other seat' if players > 2 else ''}, "
-            f"not {len(specs)}"
+            f"with {players} players, opponents must be one agent{each}, not {len(specs)}"
         )
     keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
     distinct = dict(zip(keys, specs, strict=True))
     seats = [1 + list(distinct).index(key) for key in keys] * ((players - 1) // len(keys))
     return [enter(spec, deterministic) for spec in distinct.values()], [AGENT, *seats]
-
-
-def _lead(played: Played, other: Played) -> Estimate:
-    wins, games = played.by_seed(AGENT)
-    return difference(wins, other.by_seed(AGENT)[0], games)

@@ -14,6 +14,7 @@ from dicetown_env import __version__
 
 COMMANDS: dict[str, str] = {
     "eval": "evaluate",
+    "arena": "arena",
 }
 
 

@@ -1,27 +1,79 @@
-"""Measure an agent's win rate against fixed opponents."""
+"""Measure an agent's win rate against fixed opponents, and say what it has learned.
+
+examples:
+  dicetown eval runs/quick --report quick.html
+  dicetown eval my_bot:MyBot --opponents greedy random random --games 4000
+  dicetown eval runs/new --versus runs/old --players 3 --cowboys --json
+"""
 
 import argparse
-import json
+import os
 
-from dicetown_agents import evaluate
-from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_agents import Evaluation, evaluate
+from dicetown_agents.evaluation import sheets
+from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
+from dicetown_train.cli.sheets import print_sheet, print_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", metavar="AGENT")
-    parser.add_argument("--opponents", nargs="+", default=["greedy"], metavar="AGENT")
-    parser.add_argument("--games", type=int, default=2000, metavar="N")
-    parser.add_argument("--seed", type=int, default=0, metavar="N")
-    parser.add_argument("--workers", type=int, metavar="N")
-    parser.add_argument("--json", action="store_true")
-    add_rule_flags(parser)
+    add = parser.add_argument
+    add("agent", metavar="AGENT", help=AGENT_HELP)
+    add(
+        "--opponents",
+        nargs="+",
+        default=["greedy"],
+        metavar="AGENT",
+        help="one kind, or one for each other seat, clockwise (default greedy)",
+    )
+    add("--games", type=int, default=2000, metavar="N", help="default 2000")
+    add("--versus", metavar="AGENT", help="compare with another agent on the same games")
+    add(
+        "--ablation",
+        action=argparse.BooleanOptionalAction,
+        help="play again with greedy taking over each skill (default: with --report)",
+    )
+    add_shared_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    rules = rules_from(args)
-    result = evaluate(
-        args.agent, args.opponents, args.games, rules, args.seed, args.workers, progress=True
+    judge(args, _play, _show)
+
+
+def _play(args: argparse.Namespace) -> Evaluation:
+    opponents = [
+        spec
+        for given in args.opponents
+        for spec in ([given] if os.path.exists(given) else given.split(","))  # noqa: PTH110
+    ]
+    versus = [] if args.versus is None else [args.versus]
+    entrants = entered([args.agent, *opponents, *versus], args)
+    return evaluate(
+        entrants[args.agent],
+        [entrants[spec] for spec in opponents],
+        versus=entrants.get(args.versus),
+        ablation=args.report is not None if args.ablation is None else args.ablation,
+        **shared_options(args),
     )
-    low, high = result.interval
-    text = f"won {result.win_rate:.1%} of {result.games} games (95%: {low:.1%} to {high:.1%})"
-    print(json.dumps(result.to_dict()) if args.json else f"{result.agent} {text}")
+
+
+def _show(data: sheets.Data) -> None:
+    """The win rate comes last, where it is still on the screen."""
+    if habits := data.get("habits"):
+        print_text(f"Habits of {data['agent']}, in the first {habits['games']:,} games")
+        print_sheet(sheets.habit(data, "keep"))
+        print_sheet(sheets.faces(habits))
+        print_sheet(sheets.habit(data, "bribe"))
+        print_sheet(sheets.habit(data, "sheriff"))
+        print_sheet(sheets.cards(habits))
+    print_sheet(sheets.points(data))
+    if "ablation" in data:
+        print_sheet(sheets.ablation(data))
+    if "versus" in data:
+        print_sheet(sheets.versus(data))
+    print_text(
+        f"\n{data['agent']} against {sheets.opposition(data)}: "
+        f"{data['games']:,} games, {sheets.setting(data)}\n"
+        f"Win rate {sheets.percent(data['win_rate'])} "
+        f"(95% interval {sheets.span(data['interval'])}); "
+        f"an equal player wins {sheets.percent(1 / data['rules']['players'])}"
+    )

@@ -1,0 +1,135 @@
+"""What `eval` and `arena` share: flags, checks before play, and outputs after it."""
+
+import argparse
+import ctypes
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from typing import Any
+
+from dicetown_agents import AgentError
+from dicetown_agents.evaluation.entrants import Entrant, enter
+from dicetown_agents.evaluation.exports import INDEX, Findings, file_to_write, folder_to_fill
+from dicetown_agents.evaluation.habits import HABIT_GAMES
+from dicetown_agents.evaluation.sheets import Data, rule_flags
+from dicetown_env import Rules
+from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+
+AGENT_HELP = (
+    "a bot's name, a policy file, a run folder, an SB3 .zip (a pickle: trust it like code) "
+    "or module:attribute"
+)
+
+
+def add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seed", type=int, default=0, metavar="N", help="fixes all the luck (default 0)")
+    add("--deterministic", action="store_true", help="saved policies take their likeliest action")
+    add("--workers", type=int, metavar="N", help="processes (default: one a core, if that pays)")
+    add("--batch-size", type=int, metavar="N", help="games played side by side in a process")
+    add(
+        "--habit-games",
+        type=int,
+        default=HABIT_GAMES,
+        metavar="N",
+        help=f"games to count keeps, bribes and cards in (default {HABIT_GAMES}; 0 for none)",
+    )
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+    add("--report", metavar="FILE.html", help="write a self-contained page with charts")
+    add("--csv", metavar="FILE", help="write a row for each game")
+    add("--save-games", metavar="DIR", help="write a record of each game")
+    add("--overwrite", action="store_true", help="let those three replace earlier files")
+    add_rule_flags(parser)
+
+
+def shared_options(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("games", "seed", "workers", "batch_size", "habit_games")
+    return {name: getattr(args, name) for name in names} | {
+        "rules": rules_from(args),
+        "progress": True,
+    }
+
+
+def entered(specs: Iterable[str], args: argparse.Namespace) -> dict[str, Entrant]:
+    """Load each agent once, and say which were trained under other rules than these."""
+    rules = rules_from(args)
+    entrants = {spec: enter(spec, args.deterministic) for spec in dict.fromkeys(specs)}
+    for entrant in entrants.values():
+        trained = entrant.trained_under
+        if isinstance(trained, Rules) and trained != rules:
+            then, now = (rule_flags(r.to_dict()) or "the default rules" for r in (trained, rules))
+            print(
+                f"dicetown: note: {entrant.name} was trained with {then}, but plays with {now}",
+                file=sys.stderr,
+            )
+    return entrants
+
+
+def judge(
+    args: argparse.Namespace,
+    play: Callable[[argparse.Namespace], Findings],
+    show: Callable[[Data], None],
+) -> None:
+    _check_outputs(args)
+    try:
+        with _prints_sent_to_stderr() if args.json else nullcontext():
+            findings = play(args)
+    except AgentError as error:
+        raise ValueError(f"{error}\n{_saved(error, args.save_games)}") from error
+    if args.json:
+        print(json.dumps(findings.to_dict()))
+    else:
+        show(findings.to_dict())
+    for path, write in (
+        (args.report, findings.write_report),
+        (args.csv, findings.write_csv),
+        (args.save_games, findings.save_games),
+    ):
+        if path is not None:
+            write(path, args.overwrite)
+            print(f"Wrote {path}", file=sys.stderr)
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    """Before play, so that a long run never ends with nowhere to go."""
+    paths = []
+    if args.save_games is not None:
+        folder = folder_to_fill(args.save_games, args.overwrite)
+        paths += [folder, folder / INDEX]
+    paths += [file_to_write(p, args.overwrite) for p in (args.report, args.csv) if p is not None]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise ValueError(f"--report, --csv and the {INDEX} of --save-games need different paths")
+
+
+def _saved(error: AgentError, folder: str | None) -> str:
+    folder = folder and os.path.expanduser(folder)  # noqa: PTH111
+    with tempfile.NamedTemporaryFile(
+        "w", prefix="dicetown-failure-", suffix=".json", dir=folder, delete=False
+    ) as file:
+        json.dump(error.record, file)
+    return f"The record of that game, up to the decision, is in {file.name}"
+
+
+@contextmanager
+def _prints_sent_to_stderr() -> Iterator[None]:
+    """Whatever agents print, from Python, from a C library or in a worker."""
+    _flush_stdout()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _flush_stdout()
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+def _flush_stdout() -> None:
+    sys.stdout.flush()
+    with suppress(OSError, TypeError):  # Windows has no one C library to ask.
+        ctypes.CDLL(None).fflush(None)

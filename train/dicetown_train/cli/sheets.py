@@ -1,0 +1,52 @@
+"""Printing tables of results. Names are shown as they are, never read as markup."""
+
+from collections.abc import Iterator
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+
+from dicetown_agents.evaluation.sheets import Sheet
+
+_WIDEST_COLUMN = 32  # Longer names are folded.
+_GAP = 3
+
+
+def print_text(text: str) -> None:
+    _console().print(text, soft_wrap=True)
+
+
+def print_sheet(sheet: Sheet) -> None:
+    """Columns that do not fit the terminal go on in another table."""
+    console, lines = _console(), [[sheet.title, *sheet.columns], *sheet.rows]
+    widths = [
+        min(_WIDEST_COLUMN, max(cell_len(line) for cell in column for line in cell.split("\n")))
+        for column in zip(*lines, strict=True)
+    ]
+    for columns in _side_by_side(widths, console.width):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for column in columns:
+            justify = "right" if column else "left"
+            table.add_column(
+                lines[0][column], justify=justify, overflow="fold", max_width=_WIDEST_COLUMN
+            )
+        for row in sheet.rows:
+            table.add_row(*(row[column] for column in columns))
+        console.print()
+        console.print(table)
+
+
+def _side_by_side(widths: list[int], room: int) -> Iterator[list[int]]:
+    """Groups of columns, each led by the labels."""
+    group = [0]
+    for column in range(1, len(widths)):
+        if len(group) > 1 and sum(widths[c] + _GAP for c in group) + widths[column] > room:
+            yield group
+            group = [0]
+        group.append(column)
+    yield group
+
+
+def _console() -> Console:
+    return Console(markup=False, emoji=False, highlight=False)
