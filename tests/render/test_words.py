@@ -61,6 +61,15 @@ def test_names_are_used_exactly_as_given():
     assert "ann {0} decides which store card to take." in describe(game.view(0), names)
 
 
+def test_a_clear_win_is_not_told_as_a_tie():
+    players = [{"dice": "9 9 9 9 9", "nuggets": 20}, {"dice": "10 10 10 10 10"}]
+    game = Game.from_position({"mine": 1, "sheriff": 1, "players": players})
+    assert narrate(game.events())[-2:] == [
+        "Seat 1 declares seat 0 the winner.",
+        "Seat 0 wins the game.",
+    ]
+
+
 def test_every_event_and_decision_has_its_words():
     told, asked = set(), set()
     for seed in range(45):
