@@ -3,12 +3,13 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.loading import AgentSpec, load_agent
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
+from dicetown_env import Rules
 from dicetown_env.checks import flag
 
 STAND_IN = "greedy"
@@ -20,7 +21,7 @@ class Entrant:
     source: AgentSpec
     deterministic: bool
     live: bool  # The caller's own object, which may not survive being copied to a worker.
-    trained_under: Any  # A saved policy's rules.
+    trained_under: Rules | None
     handed_over: str | None = None  # A skill that the stand-in takes.
 
     def agent(self, seed: int) -> Agent:
@@ -45,6 +46,7 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
         return spec
     agent = load_agent(spec, deterministic=flag("deterministic", deterministic))
     rules = getattr(agent, "rules", None)
+    rules = rules if isinstance(rules, Rules) else None
     if not isinstance(spec, str | os.PathLike):
         return Entrant(printable(type(agent).__name__), spec, deterministic, True, rules)
     name = os.fspath(spec)

@@ -1,5 +1,6 @@
 """Where chunks are played. Results do not depend on it."""
 
+import multiprocessing
 import pickle
 import signal
 import time
@@ -9,7 +10,6 @@ from typing import Any, Protocol, runtime_checkable
 import loky
 
 _START_SECONDS = 3.0  # What a worker spends on imports and on loading the compiled game.
-_TRIALS = 2  # The first task may include compiling, so it says little about the others.
 _IDLE_SECONDS = 60  # After this a worker leaves, even if its parent was killed.
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -32,9 +32,10 @@ class LocalCores:
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
         self._pool: Any = None
+        self._warm = False  # The first task may include compiling, so its time means little.
 
     def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
-        tasks, seconds = list(tasks), list[float]()
+        tasks, seconds = list(tasks), 0.0
         for done, task in enumerate(tasks):
             if self._pool is None and (workers := self._wanted(len(tasks) - done, seconds)) > 1:
                 self._pool = loky.ProcessPoolExecutor(
@@ -45,16 +46,17 @@ class LocalCores:
                 return
             start = time.perf_counter()
             result = function(task)
-            seconds.append(time.perf_counter() - start)
+            seconds, self._warm = time.perf_counter() - start if self._warm else 0.0, True
             yield result
 
-    def _wanted(self, tasks: int, seconds: list[float]) -> int:
+    def _wanted(self, tasks: int, seconds: float) -> int:
+        """How many workers to start for so many tasks, if the last took these seconds."""
         if self._workers is not None:
             return min(self._workers, tasks)
-        if len(seconds) < _TRIALS:
-            return 1
+        if seconds * tasks < _START_SECONDS or multiprocessing.current_process().daemon:
+            return 1  # A daemon, such as a Pool's worker, may have no children.
         workers = min(loky.cpu_count(), tasks)
-        saved = min(seconds[-_TRIALS:]) * tasks * (1 - 1 / workers)
+        saved = seconds * tasks * (1 - 1 / workers)
         return workers if saved > _START_SECONDS else 1
 
     def _in_workers(self, function: Callable[[Any], Any], tasks: list[Any]) -> Iterator[Any]:

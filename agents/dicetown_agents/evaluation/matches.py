@@ -18,9 +18,9 @@ from dicetown_env import Rules
 from dicetown_env.checks import flag, valid_seed, whole_number
 from dicetown_env.rules import valid_rules
 
-MAX_GAMES = 10**7
+MAX_GAMES = 10**6  # Every move is kept, which takes about half a kilobyte a game.
 MAX_WORKERS = 1024
-BATCH_SIZE = 512
+BATCH_SIZE = 256
 MAX_BATCH_SIZE = 2**16
 
 

@@ -4,6 +4,7 @@ Everything here reads the dictionaries of `to_dict`.
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from dicetown_env import Rules
@@ -52,7 +53,7 @@ def rule_flags(options: Data) -> str:
 
 def setting(data: Data) -> str:
     flags = rule_flags(data["rules"])
-    return f"{f'rules {flags}' if flags else 'default rules'}, seed {data['seed']}"
+    return f"{f'with {flags}' if flags else 'default rules'}, seed {data['seed']}"
 
 
 def opposition(data: Data) -> str:
@@ -123,33 +124,33 @@ def points(data: Data) -> Sheet:
     return Sheet("Points a game", list(names), rows)
 
 
-_RATE, _NUMBER = (lambda rate: percent(rate, 0)), number
+_RATE = partial(percent, decimals=0)
 _HABITS = {
     "keep": (
-        ("Keeps a game", "keeps_per_game", _NUMBER),
-        ("Dice a keep", "dice_per_keep", _NUMBER),
-        ("Dollars spent a game", "dollars_per_game", _NUMBER),
+        ("Rolls a game", "keeps_per_game", number),
+        ("Dice a keep", "dice_per_keep", number),
+        ("Dollars spent a game", "dollars_per_game", number),
     ),
     "bribe": (
-        ("Chances to bid a game", "chances_per_game", _NUMBER),
+        ("Chances to bid a game", "chances_per_game", number),
         ("Makes an offer", "offer_rate", _RATE),
-        ("An offer's worth in points", "points_per_offer", _NUMBER),
-        ("  dollars", "dollars_per_offer", _NUMBER),
-        ("  nuggets", "nuggets_per_offer", _NUMBER),
-        ("  cards", "cards_per_offer", _NUMBER),
+        ("An offer's worth in points", "points_per_offer", number),
+        ("  dollars offered", "dollars_per_offer", number),
+        ("  nuggets offered", "nuggets_per_offer", number),
+        ("  cards offered", "cards_per_offer", number),
         ("Wins the tie with an offer", "success_with_offer", _RATE),
         ("Wins it without", "success_without_offer", _RATE),
-        ("Points paid a game", "points_per_game", _NUMBER),
+        ("Points paid a game", "points_per_game", number),
     ),
     "sheriff": (
-        ("Ties settled a game", "ties_per_game", _NUMBER),
+        ("Ties settled a game", "ties_per_game", number),
         ("Picks itself when tied", "chose_itself", _RATE),
         ("Takes a bribe when offered", "took_an_offer", _RATE),
         ("Takes the best on offer", "took_the_best_offer", _RATE),
-        ("Points taken a game", "points_per_game", _NUMBER),
-        ("  dollars", "dollars_per_game", _NUMBER),
-        ("  nuggets", "nuggets_per_game", _NUMBER),
-        ("  cards", "cards_per_game", _NUMBER),
+        ("Points taken a game", "points_per_game", number),
+        ("  dollars taken", "dollars_per_game", number),
+        ("  nuggets taken", "nuggets_per_game", number),
+        ("  cards taken", "cards_per_game", number),
     ),
 }
 

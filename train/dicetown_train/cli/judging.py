@@ -15,7 +15,6 @@ from dicetown_agents.evaluation.entrants import Entrant, enter
 from dicetown_agents.evaluation.exports import INDEX, Findings, file_to_write, folder_to_fill
 from dicetown_agents.evaluation.habits import HABIT_GAMES
 from dicetown_agents.evaluation.sheets import Data, rule_flags
-from dicetown_env import Rules
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 
 AGENT_HELP = (
@@ -60,7 +59,7 @@ def entered(specs: Iterable[str], args: argparse.Namespace) -> dict[str, Entrant
     entrants = {spec: enter(spec, args.deterministic) for spec in dict.fromkeys(specs)}
     for entrant in entrants.values():
         trained = entrant.trained_under
-        if isinstance(trained, Rules) and trained != rules:
+        if trained is not None and trained != rules:
             then, now = (rule_flags(r.to_dict()) or "the default rules" for r in (trained, rules))
             print(
                 f"dicetown: note: {entrant.name} was trained with {then}, but plays with {now}",
@@ -111,7 +110,7 @@ def _saved(error: AgentError, folder: str | None) -> str:
         "w", prefix="dicetown-failure-", suffix=".json", dir=folder, delete=False
     ) as file:
         json.dump(error.record, file)
-    return f"The record of that game, up to the decision, is in {file.name}"
+    return f"DICETOWN_TRACEBACK=1 shows a traceback. That game's record is in {file.name}"
 
 
 @contextmanager

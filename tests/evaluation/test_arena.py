@@ -1,0 +1,66 @@
+import json
+
+import numpy as np
+import pytest
+
+import guests
+from dicetown_agents import arena, evaluate
+from dicetown_agents.evaluation.games import rotated
+from dicetown_agents.evaluation.ratings import ratings
+from dicetown_agents.evaluation.tournament import mixed_lineups
+from dicetown_env import Rules
+
+
+def test_the_arena_orders_the_ladder_and_agrees_with_evaluate():
+    result = arena(["random", "expert", "greedy"], games=60, seed=2, habit_games=8, workers=1)
+    assert result.agents == ["expert", "greedy", "random"]
+    assert len(result.cross_play) == 6
+    alone = evaluate("expert", "greedy", games=60, seed=2)
+    assert result.cross_play["expert", "greedy"] == (alone.win_rate, alone.interval)
+    assert sum(estimate.value for estimate in result.win_rates.values()) == pytest.approx(3 / 4)
+    assert result.habits["greedy"]["bribe"]["offer_rate"] == 0
+
+    data = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert data["cross_play"]["expert"]["greedy"]["win_rate"] == alone.win_rate
+    assert len(list(result.rows())) == data["mixed_games"] + 6 * 60
+
+
+def test_two_players_meet_once():
+    result = arena({"a": "random", "b": guests.FirstLegal()}, 40, Rules(players=2))
+    assert result.cross_play["a", "b"].value + result.cross_play["b", "a"].value == 1
+    assert sum(row["agent"] is not None for row in result.rows()) == 40
+
+
+def test_namesakes_are_told_apart():
+    result = arena(["random", "random", "random"], 1, Rules(nuggets=1))
+    assert sorted(result.agents) == ["random", "random #2", "random #3"]
+
+
+@pytest.mark.parametrize("agents", ["greedy", ["greedy"], {}])
+def test_an_arena_needs_several_agents(agents):
+    with pytest.raises(ValueError, match="a list of 2 to 64 agents"):
+        arena(agents)
+
+
+@pytest.mark.parametrize("players", [2, 3, 4, 5])
+@pytest.mark.parametrize("agents", [2, 3, 4, 7])
+def test_mixed_tables_give_every_agent_every_seat_equally(agents, players):
+    lineups = mixed_lineups(agents, players, seats=50, seed=0)
+    seating = rotated(lineups, lineups.size)
+    counts = {int(n) for seat in seating.T for n in np.bincount(seat, minlength=agents)}
+    assert len(counts) == 1
+    assert counts.pop() * players >= 50
+    assert {len(set(table)) for table in lineups} == {min(agents, players)}
+
+
+@pytest.mark.parametrize("strengths", [[0, 0.3], [0, 2, 2.3, 2.6, 3, 4]])
+def test_ratings_recover_known_strengths_in_either_order(strengths):
+    strengths = np.array(strengths) - np.mean(strengths)
+    lineups = mixed_lineups(len(strengths), 4, seats=2000, seed=0)
+    seating = rotated(lineups, lineups.size)
+    form = strengths[seating] + np.random.default_rng(0).gumbel(size=seating.shape)
+    ranks = (-form).argsort().argsort() + 1
+    expected = 25 + strengths * 25 / 3  # The model's scale at a table of four.
+    for order in (1, -1):
+        rated = ratings(seating[::order], ranks[::order], len(strengths))
+        assert [rating.mu for rating in rated] == pytest.approx(expected, abs=1.2)

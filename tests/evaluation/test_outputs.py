@@ -1,0 +1,193 @@
+import csv
+import json
+import re
+import runpy
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import guests
+from dicetown_agents import arena, evaluate, load_agent
+from dicetown_agents.evaluation.sheets import rule_flags
+from dicetown_env import Game, Rules
+from dicetown_train.cli import main
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "tests" / "data" / "evaluation"
+AWKWARD = '=1+1,"<script>alert(1)</script>" [bold]:smile:[/x] {{ 7*7 }} %s'
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def read_csv(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.source, self.tags, self.text = Path(path).read_text(encoding="utf-8"), set(), ""
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_every_output_tells_of_the_same_games(capsys):
+    flags = "--games 12 --players 3 --cowboys --versus random --opponents random,greedy"
+    outputs = "--json --csv out/games.csv --save-games saved --report out/page.html"
+    assert main(f"eval expert {flags} {outputs}".split()) == 0
+    out, err = capsys.readouterr()
+    data, rows = json.loads(out), read_csv("out/games.csv")
+    assert "60/60" in err  # The bar: the agent, its three ablations and the other.
+    assert (data["games"], data["opponents"]) == (12, ["random", "greedy"])
+    assert data["win_rate"] == sum(int(row["won"]) for row in rows) / 12
+    assert list(data["ablation"]) == ["keep", "bribe", "cards"]
+
+    assert rows == read_csv("saved/games.csv")
+    for row, path in zip(rows, sorted(Path("saved").glob("*.json")), strict=True):
+        game = Game.from_record(json.loads(path.read_text()))
+        assert (game.seed, game.winner) == (int(row["seed"]), int(row["winner"]))
+
+    page = Page("out/page.html")
+    assert f"{data['win_rate']:.1%}" in page.text
+    for heading in ("What each skill is worth", "Faces chased", "As Sheriff", "Lasso", "Rodeos"):
+        assert heading in page.text
+    assert not re.search(r"\b(src|href)=|url\(|@import|https?:", page.source)
+
+
+def test_the_terminal_shows_the_result_and_the_three_skills(capsys):
+    assert main(["eval", "greedy", "--games", "8", "--ablation", "--versus", "random"]) == 0
+    out = capsys.readouterr().out
+    assert "Win rate 25.0% (95% interval" in out
+    for words in ("Dice a keep", "Makes an offer", "Rounds held", "If greedy takes", "Difference"):
+        assert words in out
+
+
+@pytest.mark.parametrize("command", ["eval random", "arena random greedy random greedy"])
+@pytest.mark.parametrize(
+    "flags",
+    ["--habit-games 0", "--players 2 --bribery off --nuggets 1 --dollars 0 --habit-games 1"],
+)
+def test_one_game_is_enough_for_every_output(command, flags, capsys):
+    assert main(f"{command} {flags} --games 1 --report page.html --csv games.csv".split()) == 0
+    shown = capsys.readouterr().out + Page("page.html").text
+    assert "Win rate" in shown
+    assert not re.search(r"\b(nan|None|inf)\b(?!,)", shown)
+
+
+def test_names_stay_text(capsys, monkeypatch):
+    result = arena({AWKWARD: "greedy", "tab\tand\x1b[2J": "random"}, games=4)
+    result.write_report("page.html")
+    page = Page("page.html")
+    assert AWKWARD in page.text
+    assert "script" not in page.tags
+
+    result.write_csv("games.csv")
+    names = {row[f"agent_{seat}"] for row in read_csv("games.csv") for seat in range(4)}
+    assert names == {f"'{AWKWARD}", r"tab\tand\x1b[2J"}
+
+    monkeypatch.setitem(sys.modules["dicetown_agents.bots"].BOTS, "[/x]:smile:", guests.OwnLuck)
+    assert main(["eval", "[/x]:smile:", "--games", "4"]) == 0
+    assert capsys.readouterr().out.count("[/x]:smile:") == 6
+
+
+def test_json_is_alone_on_standard_output_whatever_agents_print():
+    Path("mine.py").write_text(Path(guests.__file__).read_text())
+    command = "eval mine:Chatty --games 12 --batch-size 4 --workers 2 --json"
+    run = subprocess.run(
+        [sys.executable, "-m", "dicetown_train", *command.split()], capture_output=True, check=True
+    )
+    assert json.loads(run.stdout)["games"] == 12
+    assert run.stderr.count(b"from the descriptor") == 4
+
+
+def test_a_failure_leaves_a_record(capsys):
+    assert main(["eval", "guests:Raises", "--json", "--save-games", "saved"]) == 1
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "guests:Raises failed in seat" in err
+    game = Game.from_record(json.loads(Path(err.split()[-1]).read_text()))
+    assert guests.in_trouble(game.observe(game.actor))
+
+
+@pytest.mark.parametrize(("flags", "noted"), [([], True), (["--players", "3"], False)])
+def test_other_rules_than_in_training_are_noted(flags, noted, capsys):
+    assert main(["eval", "guests:TrainedForThree", "--games", "1", *flags]) == 0
+    note = "was trained with --players 3, but plays with the default rules"
+    assert (note in capsys.readouterr().err) == noted
+
+
+def test_rules_are_written_as_the_flags_that_give_them(capsys):
+    rules = Rules(players=5, edition="classic", cowboys=True, nuggets=1, deeds=(4, 4, 4, 4, 4))
+    main(["eval", "greedy", "--games", "1", "--json", *rule_flags(rules.to_dict()).split()])
+    assert json.loads(capsys.readouterr().out)["rules"] == rules.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--report notes.txt", "notes.txt exists"),
+        ("--csv notes.txt/games.csv", "notes.txt is a file, not a folder"),
+        ("--csv saved", "saved is a folder"),
+        ("--save-games notes.txt --overwrite", "notes.txt is a file, not a folder"),
+        ("--save-games saved", "saved holds games"),
+        ("--csv same --report ./same", "need different paths"),
+    ],
+)
+def test_paths_are_checked_before_play(flags, message, capsys):
+    Path("notes.txt").write_text("mine")
+    Path("saved").mkdir()
+    Path("saved/game-000000.json").write_text("mine")
+    assert main(["eval", "guests:Exits", *flags.split()]) == 1
+    assert message in capsys.readouterr().err
+    assert Path("notes.txt").read_text() == Path("saved/game-000000.json").read_text() == "mine"
+
+
+def test_overwriting_replaces_the_games_and_nothing_else():
+    evaluate("random", games=8).save_games("saved")
+    Path("saved/notes.json").write_text("mine")
+    evaluate("random", games=1).save_games("saved", overwrite=True)
+    left = sorted(path.name for path in Path("saved").iterdir())
+    assert left == ["game-000000.json", "games.csv", "notes.json"]
+
+
+def shape(data):
+    """The keys and types of some JSON."""
+    if isinstance(data, dict):
+        return {key: shape(value) for key, value in data.items()}
+    return [shape(data[0])] if isinstance(data, list) else isinstance(data, str)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("eval", "eval random --ablation --versus greedy"), ("arena", "arena greedy random")],
+)
+def test_format_1_stays_as_its_samples(name, command, capsys):
+    main([*command.split(), "--games", "4", "--json", "--csv", "games.csv"])
+    sample = json.loads((SAMPLES / f"{name}-1.json").read_text())
+    assert shape(json.loads(capsys.readouterr().out)) == shape(sample)
+    for row, kept in zip(read_csv("games.csv"), read_csv(SAMPLES / f"{name}-1.csv"), strict=True):
+        assert list(row) == list(kept)
+        assert (row["seed"], row["agent_0"]) == (kept["seed"], kept["agent_0"])
+
+
+def test_the_imitation_example_recovers_the_teachers_moves(monkeypatch):
+    evaluate("greedy", "random", games=6).save_games("games")
+    monkeypatch.setattr(sys, "argv", ["imitation_dataset.py", "games", "greedy.npz"])
+    runpy.run_path(str(ROOT / "examples" / "imitation_dataset.py"), run_name="__main__")
+    with np.load("greedy.npz") as data:
+        assert set(data["games"]) == set(range(6))
+        taught = load_agent("greedy").act(data["observations"], data["masks"])
+        assert np.array_equal(taught, data["actions"])

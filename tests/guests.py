@@ -1,0 +1,75 @@
+"""Agents as users might write them, good and bad. Workers import them as guests:Name."""
+
+import ctypes
+import os
+import sys
+
+import numpy as np
+
+from dicetown_agents import load_agent
+from dicetown_env import ACTION_INDEX, OBSERVATION, Rules
+
+
+class FirstLegal:
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+class OwnLuck:
+    """Draws from its own generator, and not from the keys of its turns."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def act(self, observations, masks):
+        return (self.rng.random(masks.shape) * masks).argmax(axis=1)
+
+
+class Chatty(FirstLegal):
+    def __init__(self):
+        print("from Python")
+        os.write(1, b"from the descriptor\n")
+        if os.name == "posix":
+            ctypes.CDLL(None).puts(b"from C")
+
+
+class TrainedForThree(FirstLegal):
+    rules = Rules(players=3)
+
+
+def in_trouble(observations):
+    """True in few games, so that a failure has to be traced to the right one."""
+    seen = OBSERVATION.decode(observations)
+    return (seen["round"] == 3) & (seen["cup"].max(axis=-1) >= 4)
+
+
+class Raises:
+    def act(self, observations, masks):
+        if in_trouble(observations).any():
+            raise KeyError("too lucky")
+        return load_agent("greedy").act(observations, masks)
+
+
+class Exits:
+    def act(self, observations, masks):
+        sys.exit(0)
+
+
+class Answers:
+    def __init__(self, action=ACTION_INDEX["steal cows"]):
+        self.action = action
+
+    def act(self, observations, masks):
+        actions = load_agent("greedy").act(observations, masks)
+        masks[:] = 1  # Its own copy.
+        return np.where(in_trouble(observations), self.action, actions)
+
+
+class DiesInWorkers(FirstLegal):
+    def __init__(self):
+        self.home = os.getpid()
+
+    def act(self, observations, masks):
+        if os.getpid() != self.home:
+            os._exit(1)
+        return super().act(observations, masks)
