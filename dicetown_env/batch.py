@@ -1,5 +1,6 @@
 """Many games, stepped by one compiled call."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief, flag, one_of, valid_seed, whole_number
-from dicetown_env.compiler import Array, records
+from dicetown_env.compiler import Array, aligned_zeros, records
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.state import MAX_LEGAL, NOBODY, TABLE
 from dicetown_env.encoding.rewards import REWARDS
@@ -16,9 +17,9 @@ from dicetown_env.encoding.sight import OBSERVATION
 from dicetown_env.encoding.truth import STATE
 from dicetown_env.game import Game
 from dicetown_env.kernels import batch as kernels
+from dicetown_env.kernels.crew import Crew
 from dicetown_env.rules import Rules, valid_rules
 from dicetown_env.tables import copy_of, laid_table
-from dicetown_env.threads import Crew
 
 MAX_SIZE = 2**20
 MAX_THREADS = 256
@@ -43,67 +44,83 @@ class Batch:
     ) -> None:
         self.rules = _rules_by_slot(rules, size)
         self.size = size = len(self.rules)
-        self.reward = one_of("reward", reward, REWARDS)
-        self.restart = flag("restart", restart)
-        self._crew = Crew(min(whole_number("threads", threads, 1, MAX_THREADS), size))
-
+        self._reward = one_of("reward", reward, REWARDS)
+        self._restart = flag("restart", restart)
+        self._crew = Crew(whole_number("threads", threads, 1, MAX_THREADS), size)
         distinct: dict[Rules, int] = {}
-        self._table_of = np.array([distinct.setdefault(r, len(distinct)) for r in self.rules])
-        laid = [laid_table(r).view(np.uint8) for r in distinct]
-        self._laid_tables = records(np.concatenate(laid), TABLE)
-        self._games = records(np.zeros(size * TABLE.itemsize, np.uint8), TABLE)
-        self.players = max(r.players for r in distinct)
-
-        self._seeds = np.zeros(size, np.uint64)
-        self._games_played = np.zeros(size, np.int64)
-        self._paid = np.zeros((size, self.players))
-        self._outputs = (
-            np.zeros(size, np.int64),
-            np.zeros((size, OBSERVATION.size), np.float32),
-            np.zeros((size, ACTIONS), np.int8),
-            np.zeros((size, MAX_LEGAL), np.int16),
-            np.zeros(size, np.int64),
-            np.zeros((size, self.players), np.int64),
-            np.full(size, NOBODY),
+        tables = [distinct.setdefault(rules, len(distinct)) for rules in self.rules]
+        self.players = max(rules.players for rules in distinct)
+        self._allocate(len(distinct))
+        self._slots["table"] = tables
+        self._laid_tables.view(np.uint8)[:] = np.concatenate(
+            [laid_table(rules).view(np.uint8) for rules in distinct]
         )
         self.reseed(seed)
 
-    # These are properties so that nobody can hand the kernel an array of another shape.
+    def _allocate(self, distinct_rules: int) -> None:
+        """The kernel's threads hold these arrays for as long as the batch lives."""
+        size, players = self.size, self.players
+        self._games = records(aligned_zeros((size,), TABLE), TABLE)
+        self._laid_tables = records(aligned_zeros((distinct_rules,), TABLE), TABLE)
+        self._slots = records(aligned_zeros((size,), kernels.SLOT), kernels.SLOT)
+        self._actions = np.zeros(size, np.int64)
+        self._rewards, self._done = np.zeros((size, players), np.float32), np.zeros(size, bool)
+        self._actors, self._winners = np.full(size, NOBODY), np.full(size, NOBODY)
+        self._observations = aligned_zeros((size, OBSERVATION.size), np.float32)
+        self._masks = np.zeros((size, ACTIONS), np.int8)
+        self._legal = aligned_zeros((size, MAX_LEGAL), np.int16)
+        self._legal_counts = np.zeros(size, np.int64)
+        self._final_scores = np.zeros((size, players), np.int64)
+        self._arrays = (
+            *(self._games, self._laid_tables, self._slots, self._actions, self._rewards),
+            *(self._done, self._actors, self._observations, self._masks, self._legal),
+            *(self._legal_counts, self._final_scores, self._winners),
+        )
+
+    @property
+    def reward(self) -> str:
+        return self._reward
+
+    @property
+    def restart(self) -> bool:
+        return self._restart
 
     @property
     def actors(self) -> NDArray[np.int64]:
         """The seat that decides in each game, or -1 if it is over."""
-        return self._outputs[0]
+        return self._actors.view()
 
     @property
     def observations(self) -> NDArray[np.float32]:
-        return self._outputs[1]
+        return self._observations.view()
 
     @property
     def masks(self) -> NDArray[np.int8]:
-        return self._outputs[2]
+        return self._masks.view()
 
     @property
     def legal(self) -> NDArray[np.int16]:
         """The legal actions of each game, rising, and padded to 32 with -1."""
-        return self._outputs[3]
+        legal = self._legal.view()
+        legal.flags.writeable = False  # Actions are checked against it.
+        return legal
 
     @property
     def legal_counts(self) -> NDArray[np.int64]:
-        return self._outputs[4]
+        return self._legal_counts.view()
 
     @property
     def final_scores(self) -> NDArray[np.int64]:
-        return self._outputs[5]
+        return self._final_scores.view()
 
     @property
     def winners(self) -> NDArray[np.int64]:
-        return self._outputs[6]
+        return self._winners.view()
 
     @property
     def seeds(self) -> NDArray[np.uint64]:
         """The seed of the game now in each slot."""
-        return self._seeds.copy()
+        return self._slots["seed"].copy()
 
     def step(self, actions: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """Return every seat's reward, and which games ended. `wait` leaves a game as it is.
@@ -111,13 +128,13 @@ class Batch:
         An illegal action raises before any game moves.
         """
         given = self._one_per_slot("actions", actions, "iu")
-        indices = given.astype(np.int64)  # A copy, which no other thread can change once checked.
-        slot = kernels.first_illegal(self._games, indices)
+        slot = kernels.accept(given.astype(np.int64), self._legal, self._actions)
         if slot >= 0:
             game = self.game(slot)
             who = "a finished game" if game.is_over else f"seat {game.actor}"
             raise illegal_action(given[slot].item(), f"{who} in slot {slot}", game.legal_actions())
-        return self._run(indices)
+        self._run()
+        return self._rewards.copy(), self._done.copy()
 
     def reset(self, seeds: ArrayLike, where: ArrayLike | None = None) -> None:
         """Start `Game(rules, seeds[i])` in each slot i, or in those where `where` is true."""
@@ -128,15 +145,15 @@ class Batch:
             np.ones(self.size, bool) if where is None else self._one_per_slot("where", where, "b")
         )
         valid_seed(seeds[chosen].min(initial=0).item(), "each of seeds")
-        self._seeds[chosen] = seeds[chosen]
-        self._run(np.where(chosen, kernels.START, WAIT))
+        self._slots["seed"][chosen] = seeds[chosen]
+        self._actions[:] = np.where(chosen, kernels.START, WAIT)
+        self._run()
 
     def reseed(self, seed: int) -> None:
         """Start over, as a new Batch with this seed would."""
-        self._seed = np.uint64(valid_seed(seed))
-        self._games_played[:] = 0
-        kernels.first_seeds(self._seed, self._seeds)
-        self._run(np.full(self.size, kernels.START))
+        kernels.seed_slots(np.uint64(valid_seed(seed)), self._slots)
+        self._actions[:] = kernels.START
+        self._run()
 
     def observe(self, seats: ArrayLike) -> NDArray[np.float32]:
         """A fresh observation for one seat of each game: `seats[i]`, or the same seat in all."""
@@ -161,27 +178,8 @@ class Batch:
         slot = whole_number("slot", slot, 0, self.size - 1)
         return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
 
-    def _run(self, actions: Array) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        size = len(self._games)
-        rewards, done = np.zeros(self._paid.shape, np.float32), np.zeros(size, bool)
-        self._crew.run(
-            kernels.step,
-            size,
-            actions,
-            rewards,
-            done,
-            REWARDS.index(self.reward),
-            self.restart,
-            self._seed,
-            self._games,
-            self._laid_tables,
-            self._table_of,
-            self._seeds,
-            self._games_played,
-            self._paid,
-            *self._outputs,
-        )
-        return rewards, done
+    def _run(self) -> None:
+        self._crew.run(kernels.step, (REWARDS.index(self._reward), self._restart, *self._arrays))
 
     def _one_per_slot(self, name: str, values: Any, kinds: str) -> Array:
         try:
@@ -199,13 +197,16 @@ class Batch:
         return self.size
 
     def __getstate__(self) -> dict[str, Any]:
-        tables = ("_games", "_laid_tables")
-        return self.__dict__ | {name: self.__dict__[name].tobytes() for name in tables}
+        kept = ("rules", "size", "players", "_reward", "_restart", "_crew")
+        contents = [array.view(np.uint8) for array in self._arrays]
+        return {name: getattr(self, name) for name in kept} | {"contents": contents}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        for name in ("_games", "_laid_tables"):
-            self.__dict__[name] = copy_of(np.frombuffer(state[name], np.uint8))
+        contents = state.pop("contents")
+        self.__dict__.update(state, _crew=copy.copy(state["_crew"]))
+        self._allocate(len(set(self.rules)))
+        for array, content in zip(self._arrays, contents, strict=True):
+            array.view(np.uint8)[:] = content
 
 
 def _rules_by_slot(rules: Any, size: int | None) -> tuple[Rules, ...]:

@@ -208,6 +208,7 @@ def _seat_player(player: Player, given: Any, name: str, box: _Box, rules: Rules)
     player.deed_count, player.store_count = deeds.sum(), store_cards.sum()
     player.protected[:] = cards("protected", Deck.DEED)[:DEED_CARDS]
     player.branded[:] = cards("branded", Deck.DEED)[:DEED_CARDS]
+    player.laid_out = player.protected.sum() + player.branded.sum()
     player.cowboys[:] = cards("cowboys", Deck.COWBOY)[FIRST_SUIT:]
     if player.branded.any() and not rules.cowboys:
         raise ValueError(f"{name}.branded must be empty without cowboys")

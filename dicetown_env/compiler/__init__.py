@@ -1,6 +1,6 @@
 """How this project uses Numba: two decorators, typed records and a disk cache."""
 
-from dicetown_env.compiler.decorators import COMPILING, compiled, kernel, wrapping
+from dicetown_env.compiler.decorators import COMPILING, compiled, inlined, kernel, wrapping
 from dicetown_env.compiler.records import (
     Array,
     Int,
@@ -10,17 +10,23 @@ from dicetown_env.compiler.records import (
     records,
     with_attributes,
 )
+from dicetown_env.compiler.vectors import aligned_zeros, copy_counts, prefetch, scaler
 
 __all__ = [
     "COMPILING",
     "Array",
     "Int",
     "Record",
+    "aligned_zeros",
     "as_record",
     "compiled",
+    "copy_counts",
     "dtype_of",
+    "inlined",
     "kernel",
+    "prefetch",
     "records",
+    "scaler",
     "with_attributes",
     "wrapping",
 ]

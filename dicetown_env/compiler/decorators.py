@@ -40,12 +40,17 @@ class _CompiledOnce(CPUDispatcher):
         raise TypeError(f"{self.py_func.__name__} is @compiled: call it from a @kernel")
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, *, inline: bool = False) -> F:
     """Compile `function` into the kernels that use it. It may not allocate."""
     if not COMPILING:
         return function
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": inline}
     return cast(F, _CompiledOnce(function, targetoptions=options))
+
+
+def inlined(function: F) -> F:
+    """`@compiled`, and copied into each caller, where the lengths of its arrays are constants."""
+    return compiled(function, inline=True)
 
 
 def kernel(*, nogil: bool = False) -> Callable[[F], F]:

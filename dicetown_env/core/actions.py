@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dicetown_env.compiler import compiled
+from dicetown_env.compiler import compiled, inlined
 from dicetown_env.core.cards import (
     ALL_CARDS,
     CARD_NAMES,
@@ -89,12 +89,10 @@ _tabled = np.flatnonzero(VERB_OF != Verb.KEEP)
 ACTION_OF[VERB_OF[_tabled], NOUN_OF[_tabled]] = _tabled
 
 
-@compiled
+@inlined
 def allow(player: Player, verb: int, noun: int = 0) -> None:
     """Add a legal action. Decisions add theirs in the order of the list above."""
-    player.legal[player.legal_count] = (
-        FIRST_KEEP + noun if verb == Verb.KEEP else ACTION_OF[verb, noun]
-    )
+    player.legal[player.legal_count] = ACTION_OF[verb, noun]
     player.legal_count += 1
 
 

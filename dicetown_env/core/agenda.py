@@ -103,7 +103,10 @@ def ask(
     amount: int = 0,
     other: int = NOBODY,
 ) -> None:
-    """Put a decision to a set of seats. Any of them who has no legal action is skipped."""
+    """Put a decision to a set of seats. Any of them who has no legal action is skipped.
+
+    So is anyone who, when its turn comes, does not hold the store `card` that it is about.
+    """
     task = game.agenda[game.depth]
     task.decision, task.asked, task.card = decision, asked, card
     then(game, Step.ASK, seat, amount, other)

@@ -11,7 +11,7 @@ from math import comb
 
 import numpy as np
 
-from dicetown_env.compiler import Array, compiled
+from dicetown_env.compiler import Array, inlined
 
 
 class Face(IntEnum):
@@ -92,22 +92,24 @@ POKER_CLASS = np.array(
 def _subsets() -> tuple[Array, Array]:
     numbers = {faces: number for number, faces in enumerate(DICE_SETS)}
     table = np.zeros((len(DICE_SETS), 2**DICE), np.int16)
-    counts = np.zeros(len(DICE_SETS), np.int16)
+    counts = np.zeros((len(DICE_SETS), DICE + 1), np.int16)
     for number, faces in enumerate(DICE_SETS):
         found = {numbers[part] for size in range(DICE + 1) for part in combinations(faces, size)}
         table[number, : len(found)] = sorted(found)
-        counts[number] = len(found)
+        counts[number] = np.bincount(SET_SIZE[list(found)], minlength=DICE + 1).cumsum()
     return table, counts
 
 
-SUBSETS, SUBSET_COUNT = _subsets()
+# The subsets of each set, rising; and by [set, size], how many of them are no larger than that.
+SUBSETS, SUBSETS_UP_TO = _subsets()
+SUBSET_COUNT = SUBSETS_UP_TO[:, DICE].copy()
 
 # Running totals of the counts index a set without gaps (the combinatorial number system).
 _BINOMIAL = np.array([[comb(n + f, f + 1) for n in range(DICE + 1)] for f in range(FACES)])
 _NUMBER = np.argsort(_BINOMIAL[np.arange(FACES), SET_COUNTS.cumsum(1)].sum(1)).astype(np.int16)
 
 
-@compiled
+@inlined
 def set_number(counts: Array) -> int:
     index = total = 0
     for face in range(FACES):
@@ -116,7 +118,7 @@ def set_number(counts: Array) -> int:
     return int(_NUMBER[index])
 
 
-@compiled
+@inlined
 def how_many(counts: Array) -> int:
     total = 0
     for index in range(len(counts)):

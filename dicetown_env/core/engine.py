@@ -1,12 +1,13 @@
 """Works through the agenda: runs steps, asks decisions, and takes those with one legal action."""
 
-from dicetown_env.compiler import compiled
+from dicetown_env.compiler import compiled, inlined
 from dicetown_env.core import decks, hands, rolling, rounds, ties, windows
 from dicetown_env.core.actions import NOUN_OF, VERB_OF, WAIT, Verb
 from dicetown_env.core.agenda import Decision, Step, put_first_on_top
+from dicetown_env.core.cards import HAND_CARDS
 from dicetown_env.core.news import Event, report
-from dicetown_env.core.seats import allow_choosing, among, clockwise, in_order
-from dicetown_env.core.state import NOBODY, Table
+from dicetown_env.core.seats import allow_choosing, clockwise, first_of, only
+from dicetown_env.core.state import MAX_PLAYERS, Table, Task
 from dicetown_env.core.town import (
     bank,
     doc,
@@ -19,7 +20,7 @@ from dicetown_env.core.town import (
 )
 
 
-@compiled
+@inlined
 def _run(game: Table, step: int, seat: int, amount: int, other: int) -> None:
     match step:
         case Step.START_ROUND:
@@ -106,7 +107,7 @@ def _run(game: Table, step: int, seat: int, amount: int, other: int) -> None:
             rounds.end_round(game)
 
 
-@compiled
+@inlined
 def _list_options(game: Table, seat: int) -> None:
     match game.question.decision:
         case Decision.PLACE:
@@ -149,7 +150,7 @@ def _list_options(game: Table, seat: int) -> None:
             allow_choosing(game, seat, game.candidates)
 
 
-@compiled
+@inlined
 def _answer(game: Table, seat: int, action: int) -> None:
     verb, noun = VERB_OF[action], int(NOUN_OF[action])
     if verb == Verb.CHOOSE:
@@ -203,13 +204,18 @@ def _answer(game: Table, seat: int, action: int) -> None:
             windows.answer_window(game, seat, verb)
 
 
-@compiled
-def _first_actor(game: Table) -> int:
-    for place in range(game.rules.players):
-        seat = in_order(game, place)
-        if game.players[seat].legal_count:
-            return seat
-    return NOBODY
+@inlined
+def _pose(game: Table, task: Task) -> None:
+    """Make a task the question. One about a card concerns only those who hold that card."""
+    asked = task.asked
+    if 0 <= task.card < HAND_CARDS:
+        holders = 0
+        for seat in range(MAX_PLAYERS):
+            holders |= (game.players[seat].hand[task.card] > 0) << seat
+        asked &= holders
+    if asked:
+        game.question = task
+        game.to_ask = asked
 
 
 @compiled
@@ -223,27 +229,27 @@ def play(game: Table, seat: int, action: int) -> None:
         depth = game.depth
         if action != WAIT:
             game.players[seat].legal_count = 0
+            game.deciding &= ~only(seat)
             _answer(game, seat, action)
             if VERB_OF[action] == Verb.OFFER:  # A bid stays open until it is closed with `pass`.
-                game.to_ask |= 1 << seat
+                game.to_ask |= only(seat)
             action = WAIT
         elif game.to_ask:
-            seat = 0
-            while not among(game.to_ask, seat):
-                seat += 1
-            game.to_ask &= game.to_ask - 1
+            seat = first_of(game.to_ask, 0)
+            game.to_ask &= ~only(seat)
             _list_options(game, seat)
-            if game.players[seat].legal_count == 1:
-                action = int(game.players[seat].legal[0])
+            player = game.players[seat]
+            game.deciding |= (player.legal_count > 0) << seat
+            if player.legal_count == 1:
+                action = int(player.legal[0])
+        elif game.deciding or game.news_count or not depth:
+            game.actor = first_of(game.deciding, game.sheriff)
+            return
         else:
-            game.actor = _first_actor(game)
-            if game.actor != NOBODY or game.winner != NOBODY or game.news_count:
-                return
             depth = game.depth = depth - 1
             task = game.agenda[depth]
             if task.step == Step.ASK:
-                game.question = task
-                game.to_ask = task.asked
+                _pose(game, task)
             else:
                 _run(game, task.step, task.seat, task.amount, task.other)
         put_first_on_top(game, depth)

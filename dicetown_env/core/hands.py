@@ -1,6 +1,6 @@
 """Every way that a card enters or leaves a hand, and so all that anyone learns about hands."""
 
-from dicetown_env.compiler import Array, compiled
+from dicetown_env.compiler import Array, compiled, inlined
 from dicetown_env.core.actions import Verb, allow
 from dicetown_env.core.cards import DEED_CARDS, DRAWN_CARDS, HAND_CARDS, NO_CARD
 from dicetown_env.core.decks import discard, draw
@@ -94,7 +94,7 @@ def hand_over_one(game: Table, giver: int, taker: int, card: int) -> None:
     game.drawn[card] = 0
 
 
-@compiled
+@inlined
 def clear(counts: Array) -> None:
     for index in range(len(counts)):
         counts[index] = 0

@@ -1,7 +1,9 @@
 """Phase I: roll, keep and pay, until someone has five dice set aside."""
 
-from dicetown_env.compiler import compiled
-from dicetown_env.core.actions import Verb, allow
+import numpy as np
+
+from dicetown_env.compiler import compiled, copy_counts
+from dicetown_env.core.actions import FIRST_KEEP, Verb, allow
 from dicetown_env.core.agenda import Decision, Step, ask, then
 from dicetown_env.core.cards import Card
 from dicetown_env.core.dice import (
@@ -11,8 +13,8 @@ from dicetown_env.core.dice import (
     NO_DICE,
     SET_COUNTS,
     SET_SIZE,
-    SUBSET_COUNT,
     SUBSETS,
+    SUBSETS_UP_TO,
     how_many,
     set_number,
 )
@@ -20,8 +22,10 @@ from dicetown_env.core.hands import prove_held
 from dicetown_env.core.luck import chance
 from dicetown_env.core.news import Event, report
 from dicetown_env.core.seats import among, everyone, in_order, only
-from dicetown_env.core.state import Location, Player, Table
+from dicetown_env.core.state import MAX_LEGAL, Location, Player, Table
 from dicetown_env.core.windows import Outcome, outcome, play_card
+
+_KEEPS = FIRST_KEEP + np.pad(SUBSETS, ((0, 0), (0, 1)))
 
 
 @compiled
@@ -54,8 +58,9 @@ def fill_cup(game: Table, seat: int) -> None:
     player = game.players[seat]
     # All five dice come from one draw, so rolling fewer does not shift the next roll.
     throw = chance(game, seat, FACES**DICE)
-    for _ in range(DICE - how_many(player.dice) - how_many(player.cup)):
-        player.cup[throw % FACES] += 1
+    to_roll = DICE - how_many(player.dice) - how_many(player.cup)
+    for die in range(DICE):
+        player.cup[throw % FACES] += die < to_roll
         throw //= FACES
 
 
@@ -78,10 +83,11 @@ def ask_keeps(game: Table) -> None:
 def keep_options(game: Table, seat: int) -> None:
     player = game.players[seat]
     cup = set_number(player.cup)
-    for index in range(SUBSET_COUNT[cup]):
-        keep = SUBSETS[cup, index]
-        if KEEP_PRICE[keep] <= player.dollars or (player.hand[Card.BRUTE] and keep != NO_DICE):
-            allow(player, Verb.KEEP, keep)
+    most_dice = DICE if player.hand[Card.BRUTE] else min(player.dollars + 1, DICE)
+    # A cup's keeps are listed by size, so the legal ones are a stretch of the list.
+    first = 0 if player.dollars >= KEEP_PRICE[NO_DICE] else 1
+    copy_counts(_KEEPS[cup, first:], player.legal, MAX_LEGAL)
+    player.legal_count = SUBSETS_UP_TO[cup, most_dice] - first
 
 
 @compiled
@@ -112,10 +118,9 @@ def reveal(game: Table) -> None:
 @compiled
 def brute_options(game: Table, seat: int) -> None:
     player = game.players[seat]
-    if player.hand[Card.BRUTE]:
-        if player.dollars >= game.question.amount:
-            allow(player, Verb.PASS)
-        allow(player, Verb.PLAY, Card.BRUTE)
+    if player.dollars >= game.question.amount:
+        allow(player, Verb.PASS)
+    allow(player, Verb.PLAY, Card.BRUTE)
 
 
 @compiled
@@ -156,7 +161,7 @@ def last_roll(game: Table) -> None:
 @compiled
 def place_options(game: Table, seat: int) -> None:
     player = game.players[seat]
-    if player.hand[Card.CHEATER] and how_many(player.dice) + player.placed < DICE:
+    if how_many(player.dice) + player.placed < DICE:
         allow(player, Verb.PASS)
         for face in range(FACES):
             allow(player, Verb.PLACE, face)
@@ -185,12 +190,11 @@ def put_die(game: Table, seat: int) -> None:
 @compiled
 def turn_options(game: Table, seat: int) -> None:
     player = game.players[seat]
-    if player.hand[Card.CHEATER]:
-        allow(player, Verb.PASS)
-        for old in range(FACES):
-            for new in range(FACES):
-                if player.dice[old] and new != old:
-                    allow(player, Verb.TURN, old * FACES + new)
+    allow(player, Verb.PASS)
+    for old in range(FACES):
+        for new in range(FACES):
+            if player.dice[old] and new != old:
+                allow(player, Verb.TURN, old * FACES + new)
 
 
 @compiled

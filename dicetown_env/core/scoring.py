@@ -1,6 +1,8 @@
 """Points, and who wins."""
 
-from dicetown_env.compiler import Array, compiled
+import numpy as np
+
+from dicetown_env.compiler import Array, compiled, inlined
 from dicetown_env.core.cards import DEED_CARDS, SCORING_CARDS, WORTH
 from dicetown_env.core.dice import how_many
 from dicetown_env.core.seats import only
@@ -10,23 +12,22 @@ NUGGET_POINTS = 1
 BADGE_POINTS = 5
 RODEO_POINTS = 10
 HERD_POINTS = 10
+_SHORT_WORTH = WORTH.astype(np.int16)
 
 SOURCES = ("nuggets", "dollars", "badge", "equipment", "deeds", "brands", "rodeos", "herd")
 
 
-@compiled
+@inlined
 def worth(cards: Array) -> int:
-    points = 0
+    points = np.int16(0)  # Narrow, for a quicker vector sum.
     for card in range(min(len(cards), SCORING_CARDS)):
-        points += WORTH[card] * cards[card]
-    return points
+        points = np.int16(points + _SHORT_WORTH[card] * cards[card])
+    return int(points)
 
 
 @compiled
 def _herd_points(game: Table, seat: int) -> int:
     herd = game.players[seat].herd
-    if herd == 0:
-        return 0
     points = HERD_POINTS
     for other in range(game.rules.players):
         if game.players[other].herd > herd:
@@ -36,38 +37,44 @@ def _herd_points(game: Table, seat: int) -> int:
     return points
 
 
-@compiled
-def points_by_source(game: Table, seat: int) -> tuple[int, int, int, int, int, int, int, int]:
-    """In the order of SOURCES."""
+@inlined
+def _on_show(game: Table, seat: int) -> tuple[int, int, int, int, int, int, int]:
     player = game.players[seat]
-    deeds_in_hand = worth(player.hand[:DEED_CARDS])
     return (
         int(NUGGET_POINTS * player.nuggets),
         int(player.dollars // 2),
         BADGE_POINTS if seat == game.sheriff else 0,
-        worth(player.hand) - deeds_in_hand,
-        deeds_in_hand + worth(player.protected) + worth(player.branded),
-        how_many(player.branded),
+        worth(player.protected) + worth(player.branded) if player.laid_out else 0,
+        how_many(player.branded) if player.laid_out else 0,
         int(RODEO_POINTS * player.rodeos),
-        _herd_points(game, seat),
+        _herd_points(game, seat) if player.herd else 0,
     )
 
 
 @compiled
-def points(game: Table, seat: int) -> int:
-    nuggets, dollars, badge, equipment, deeds, brands, rodeos, herd = points_by_source(game, seat)
-    return nuggets + dollars + badge + equipment + deeds + brands + rodeos + herd
+def points_by_source(game: Table, seat: int) -> tuple[int, int, int, int, int, int, int, int]:
+    """In the order of SOURCES."""
+    nuggets, dollars, badge, laid_out, brands, rodeos, herd = _on_show(game, seat)
+    hand = game.players[seat].hand
+    deeds = worth(hand[:DEED_CARDS])
+    return nuggets, dollars, badge, worth(hand) - deeds, deeds + laid_out, brands, rodeos, herd
+
+
+@inlined
+def points_on_show(game: Table, seat: int) -> int:
+    """The points that everyone can count: all but the hand."""
+    nuggets, dollars, badge, laid_out, brands, rodeos, herd = _on_show(game, seat)
+    return nuggets + dollars + badge + laid_out + brands + rodeos + herd
 
 
 @compiled
-def points_on_show(game: Table, seat: int) -> int:
-    """The points that everyone can count: all but the hand."""
-    return points(game, seat) - worth(game.players[seat].hand)
+def points(game: Table, seat: int) -> int:
+    return points_on_show(game, seat) + worth(game.players[seat].hand)
 
 
 @compiled
 def deeds_owned(player: Player) -> int:
-    return player.deed_count + how_many(player.protected) + how_many(player.branded)
+    return player.deed_count + player.laid_out
 
 
 @compiled

@@ -1,8 +1,21 @@
 """Going round the table. A set of seats is an integer with a bit for each."""
 
+import numpy as np
+
 from dicetown_env.compiler import compiled
 from dicetown_env.core.actions import Verb, allow
-from dicetown_env.core.state import NOBODY, Table
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, Table
+
+
+def _first(seats: int, start: int) -> int:
+    in_turn = (*range(start, MAX_PLAYERS), *range(start))
+    return next((seat for seat in in_turn if seats >> seat & 1), NOBODY)
+
+
+# Looked up, because a loop over seats ends unpredictably, and that is slow.
+_SETS = range(2**MAX_PLAYERS)
+_FIRST = np.array([[_first(seats, s) for s in range(MAX_PLAYERS)] for seats in _SETS], np.int16)
+_HEADS = np.array([seats.bit_count() for seats in _SETS], np.int16)
 
 
 @compiled
@@ -39,21 +52,13 @@ def among(seats: int, seat: int) -> bool:
 
 @compiled
 def head_count(seats: int) -> int:
-    count = 0
-    while seats:
-        seats &= seats - 1
-        count += 1
-    return count
+    return int(_HEADS[seats])
 
 
 @compiled
-def first_of(game: Table, seats: int, start: int) -> int:
-    """The first of `seats` clockwise from `start`, itself included."""
-    for places in range(game.rules.players):
-        seat = clockwise(game, start, places)
-        if among(seats, seat):
-            return seat
-    return NOBODY
+def first_of(seats: int, start: int) -> int:
+    """The first of `seats` clockwise from `start`, itself included, or NOBODY."""
+    return int(_FIRST[seats, start])
 
 
 @compiled

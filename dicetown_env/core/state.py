@@ -97,6 +97,7 @@ class Player(Record):
     store_count: Int
     protected: Deeds
     branded: Deeds
+    laid_out: Int  # How many deeds are protected or branded.
     herd: Int
     cowboys: Annotated[Array, np.int8, SUITS]
     rodeos: Int
@@ -169,6 +170,7 @@ class Table(Record):
     logging: Int
     news_count: Int
     depth: Int
+    deciding: Int  # The seats that have legal actions listed.
     to_ask: Int  # The seats whose legal actions for the question are yet to be listed.
     question: Task
     play: Play

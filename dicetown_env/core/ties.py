@@ -30,13 +30,11 @@ def contest(game: Table, seats: int, prize: int) -> None:
     best, tied = 1, 0
     for seat in range(game.rules.players):
         strength = _strength(game, seat) if among(seats, seat) else 0
-        if strength > best:
-            best, tied = strength, only(seat)
-        elif strength == best:
-            tied |= only(seat)
+        tied = (0 if strength > best else tied) | (only(seat) if strength >= best else 0)
+        best = max(best, strength)
     game.prize = prize
     if head_count(tied) == 1:
-        _control(game, first_of(game, tied, 0))
+        _control(game, first_of(tied, 0))
     elif tied:
         game.candidates = tied
         report(game, Event.TIE, NOBODY, game.location, tied)
@@ -70,7 +68,7 @@ def _open_bidding(game: Table) -> None:
 def _next_open_turn(game: Table, last: int, turns_left: int) -> None:
     """The question's amount is how many turns follow this one if it adds nothing."""
     if turns_left:
-        bidder = first_of(game, bidders(game), clockwise(game, last, 1))
+        bidder = first_of(bidders(game), clockwise(game, last, 1))
         ask(game, Decision.BID, only(bidder), NOBODY, NO_CARD, turns_left - 1)
 
 

@@ -70,10 +70,8 @@ def play_card(game: Table, seat: int, card: int, turn: int = NO_TURN) -> None:
 
 @compiled
 def window_options(game: Table, seat: int) -> None:
-    player = game.players[seat]
-    if player.hand[game.question.card]:
-        allow(player, Verb.PASS)
-        allow(player, Verb.PLAY, game.question.card)
+    allow(game.players[seat], Verb.PASS)
+    allow(game.players[seat], Verb.PLAY, game.question.card)
 
 
 @compiled

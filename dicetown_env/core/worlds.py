@@ -47,7 +47,8 @@ def conceal(game: Table, seat: int) -> None:
         clear(game.decks[deck].cards)
     for card in range(ALL_CARDS):
         game.discards[card] = memory.discards[card]
-    if not game.players[seat].legal_count:
+    game.deciding &= only(seat)
+    if not game.deciding:
         clear(game.drawn)
     for depth in range(game.depth, AGENDA_DEPTH):
         task = game.agenda[depth]

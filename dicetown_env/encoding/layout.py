@@ -1,6 +1,6 @@
 """Vectors in [0, 1] that are declared as named whole numbers.
 
-An encoder writes the numbers into a record of int16 fields, and `scale` turns that into floats.
+An encoder writes the numbers into a record of int16 fields, and a `scaler` turns that into floats.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicetown_env.compiler import Array, compiled
+from dicetown_env.compiler import Array, inlined
 
 # Numbers that can pass this are stored by their square root, to keep small amounts well apart.
 LINEAR_LIMIT = 15
@@ -59,7 +59,7 @@ class Layout:
         for declaration in declarations:
             hints = get_type_hints(declaration, include_extras=True)
             specs = {name: hint.__metadata__[0] for name, hint in hints.items()}
-            # Roots come first, so that `scale` takes them in one sweep.
+            # Roots come first, so that few vectors need one taken.
             for name, spec in sorted(specs.items(), key=lambda item: item[1].high <= LINEAR_LIMIT):
                 self.fields[name] = Field(name, spec.shape, spec.high, spec.doc, self.size)
                 self.size = self.fields[name].stop
@@ -90,20 +90,9 @@ class Layout:
         }
 
 
-@compiled
-def scale(numbers: Array, units: Array, roots: int, out: Array) -> None:
-    """Write a declaration's numbers as floats, and zero them for the next use."""
-    for index in range(len(units)):
-        out[index] = np.float32(numbers[index]) * units[index]
-    for index in range(roots):
-        out[index] = np.sqrt(out[index])
-    for index in range(len(units)):
-        numbers[index] = 0
-
-
-@compiled
+@inlined
 def unscale(vector: Array, highs: Array, roots: int, numbers: Array) -> bool:
-    """The inverse of `scale`. False if a value is outside [0, 1], so numbers stay in bounds."""
+    """From floats back to numbers, which are then in bounds; or False."""
     inside = True
     for index in range(len(highs)):
         inside &= (vector[index] >= 0) & (vector[index] <= 1)

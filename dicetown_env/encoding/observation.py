@@ -1,6 +1,8 @@
 """Writes what a seat knows into a `Sight`, and from there into an observation."""
 
-from dicetown_env.compiler import Array, compiled
+import numpy as np
+
+from dicetown_env.compiler import Array, compiled, copy_counts, inlined, scaler
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import (
@@ -12,22 +14,32 @@ from dicetown_env.core.cards import (
     FIRST_SUIT,
     NO_CARD,
     SUITS,
-    WORTH,
     Card,
+    Deck,
 )
-from dicetown_env.core.dice import DICE, FACES, how_many
+from dicetown_env.core.dice import FACES, how_many
 from dicetown_env.core.scoring import points_on_show, worth
 from dicetown_env.core.seats import among, clockwise
-from dicetown_env.core.state import NO_TURN, NOWHERE, Bid, Bribery, Player, Table
+from dicetown_env.core.state import DEED_ROW, NO_TURN, NOWHERE, Bid, Bribery, Bribes, Player, Table
 from dicetown_env.core.worlds import sees_bid_cards, sees_bid_size
-from dicetown_env.encoding.layout import scale, unscale
-from dicetown_env.encoding.sight import DOLLAR_STEPS, OBSERVATION, STORE_KINDS, Sight
+from dicetown_env.encoding.layout import unscale
+from dicetown_env.encoding.sight import (
+    DICE_STEPS,
+    DISCARD_KINDS,
+    DOLLAR_STEPS,
+    END_STEPS,
+    OBSERVATION,
+    STORE_KINDS,
+    Sight,
+)
 
 OBSERVATION_SIZE = OBSERVATION.size
-_UNITS, _HIGHS, _ROOTS = OBSERVATION.units, OBSERVATION.highs, int(OBSERVATION.roots.sum())
+_AT_LEAST = np.tri(END_STEPS + 1, k=-1, dtype=np.int16)  # Row n starts with n ones.
+_scale = scaler(OBSERVATION.units, OBSERVATION.roots)
+_HIGHS, _ROOTS = OBSERVATION.highs, int(OBSERVATION.roots.sum())
 
 
-@compiled
+@inlined
 def _see_options(game: Table, sight: Sight) -> None:
     rules = game.rules
     sight.classic, sight.cowboys_rule = rules.classic, rules.cowboys
@@ -35,61 +47,60 @@ def _see_options(game: Table, sight: Sight) -> None:
     sight.sealed_bribery = rules.bribery == Bribery.SEALED
     sight.open_bribery = rules.bribery == Bribery.OPEN
     sight.starting_nuggets, sight.starting_dollars = rules.nuggets, rules.dollars
-    for deed in range(DEED_CARDS):
-        sight.starting_deeds[deed] = rules.copies[deed]
+    copy_counts(rules.copies, sight.starting_deeds, DEED_CARDS)
 
 
-@compiled
+@inlined
 def _see_town(game: Table, sight: Sight) -> None:
     sight.round, sight.mine, sight.bank = game.round, game.mine, game.bank
     sight.stagecoach, sight.prairie, sight.rodeos_left = game.stagecoach, game.prairie, game.rodeos
     sight.badge_held, sight.credit_used = game.badge_held, game.credit_used
     if game.location != NOWHERE:
         sight.location[game.location] = 1
-    for place in range(game.deed_row_size):
-        sight.deed_row[place] = WORTH[game.deed_row[place]]
-    for elixir in range(ELIXIRS):
-        sight.elixir_row[elixir] = game.face_up[FIRST_ELIXIR + elixir]
-    for suit in range(SUITS):
-        sight.cowboy_row[suit] = game.face_up[FIRST_SUIT + suit]
+    for place in range(DEED_ROW):
+        sight.deed_row[place] = (game.deed_row[place] + 1) * (place < game.deed_row_size)
+    deeds_left = game.deed_row_size + game.decks[Deck.DEED].size
+    copy_counts(_AT_LEAST[min(deeds_left, END_STEPS)], sight.deeds_at_least, END_STEPS)
+    copy_counts(_AT_LEAST[min(game.mine, END_STEPS)], sight.mine_at_least, END_STEPS)
+    copy_counts(game.face_up[FIRST_ELIXIR:], sight.elixir_row, ELIXIRS)
+    copy_counts(game.face_up[FIRST_SUIT:], sight.cowboy_row, SUITS)
     for deck in range(DECKS):
         sight.deck_sizes[deck] = game.decks[deck].size
         sight.discard_sizes[deck] = game.decks[deck].discarded
 
 
-@compiled
+@inlined
 def _see_player(player: Player, place: int, sight: Sight) -> None:
     sight.seated[place] = 1
     sight.dollars[place], sight.nuggets[place] = player.dollars, player.nuggets
     sight.deed_count[place], sight.store_count[place] = player.deed_count, player.store_count
-    sight.protected_count[place] = how_many(player.protected)
-    sight.branded_count[place] = how_many(player.branded)
     sight.herd[place], sight.herd_guarded[place] = player.herd, player.herd_guarded
     sight.rodeos[place], sight.placed[place] = player.rodeos, player.placed
     sight.controlled[place] = player.controlled != 0
-    for face in range(FACES):
-        sight.dice[place, face] = player.dice[face]
-    for suit in range(SUITS):
-        sight.cowboys[place, suit] = player.cowboys[suit]
-    for deed in range(DEED_CARDS):
-        sight.deeds_gone[deed] += player.protected[deed] + player.branded[deed]
-    for total, row in (
-        (player.bribes_paid, sight.bribes_paid),
-        (player.bribes_taken, sight.bribes_taken),
-    ):
-        row[place, 0], row[place, 1], row[place, 2] = total.dollars, total.nuggets, total.cards
+    copy_counts(player.dice, sight.dice[place], FACES)
+    copy_counts(player.cowboys, sight.cowboys[place], SUITS)
+    if player.laid_out:
+        sight.protected_count[place] = how_many(player.protected)
+        sight.branded_count[place] = how_many(player.branded)
+        for deed in range(DEED_CARDS):
+            sight.deeds_gone[deed] += player.protected[deed] + player.branded[deed]
+    _see_bribes(player.bribes_paid, sight.bribes_paid[place])
+    _see_bribes(player.bribes_taken, sight.bribes_taken[place])
 
 
-@compiled
+@inlined
+def _see_bribes(total: Bribes, out: Array) -> None:
+    out[0], out[1], out[2] = total.dollars, total.nuggets, total.cards
+
+
+@inlined
 def _see_hand(hand: Array, place: int, sight: Sight) -> None:
-    for deed in range(DEED_CARDS):
-        sight.deeds[place, deed] = hand[deed]
-    for card in range(STORE_KINDS):
-        sight.cards[place, card] = hand[DEED_CARDS + card]
+    copy_counts(hand, sight.deeds[place], DEED_CARDS)
+    copy_counts(hand[DEED_CARDS:], sight.cards[place], STORE_KINDS)
     sight.points[place] += worth(hand)
 
 
-@compiled
+@inlined
 def _see_cards_in_question(cards: Array, sight: Sight) -> None:
     for deed in range(DEED_CARDS):
         sight.about_deeds[deed] += cards[deed]
@@ -106,19 +117,17 @@ def _see_bid(bid: Bid, place: int, with_cards: bool, sight: Sight) -> None:
         _see_cards_in_question(bid.cards, sight)
 
 
-@compiled
+@inlined
 def _see_own_dice_and_money(game: Table, seat: int, sight: Sight) -> None:
     player = game.players[seat]
+    copy_counts(player.cup, sight.cup, FACES)
     for face in range(FACES):
-        sight.cup[face] = player.cup[face]
-        for fewer in range(DICE - 1):
-            sight.dice_at_least[face, fewer] = player.dice[face] > fewer
+        copy_counts(_AT_LEAST[player.dice[face]], sight.dice_at_least[face], DICE_STEPS)
         rivals = sight.dice
         sight.best_rival_dice[face] = max(
             rivals[1, face], rivals[2, face], rivals[3, face], rivals[4, face]
         )
-    for fewer in range(DOLLAR_STEPS):
-        sight.dollars_at_least[fewer] = player.dollars > fewer
+    copy_counts(_AT_LEAST[min(player.dollars, DOLLAR_STEPS)], sight.dollars_at_least, DOLLAR_STEPS)
 
 
 @compiled
@@ -126,6 +135,8 @@ def see_question(game: Table, first_seat: int, sight: Sight) -> None:
     question = game.question
     sight.decision[question.decision] = 1
     sight.about_amount = question.amount
+    if question.decision == Decision.KEEP:  # The commonest by far, and about nothing.
+        return
     for place in range(game.rules.players):
         sight.about_seat[place] = clockwise(game, first_seat, place) == question.seat
         sight.about_victim[place] = clockwise(game, first_seat, place) == question.other
@@ -146,6 +157,8 @@ def look(game: Table, seat: int, sight: Sight) -> None:
     memory = game.memory[seat]
     _see_options(game, sight)
     _see_town(game, sight)
+    copy_counts(memory.discards, sight.deeds_gone, DEED_CARDS)
+    copy_counts(memory.discards[DEED_CARDS:], sight.cards_gone, DISCARD_KINDS)
     for place in range(game.rules.players):
         other = clockwise(game, seat, place)
         player = game.players[other]
@@ -160,10 +173,6 @@ def look(game: Table, seat: int, sight: Sight) -> None:
             sight.candidates[place] = 1
             if sees_bid_size(game, seat, other):
                 _see_bid(player.bid, place, sees_bid_cards(game, seat, other), sight)
-    for deed in range(DEED_CARDS):
-        sight.deeds_gone[deed] += memory.discards[deed]
-    for card in range(FIRST_SUIT - DEED_CARDS):
-        sight.cards_gone[card] = memory.discards[DEED_CARDS + card]
     _see_own_dice_and_money(game, seat, sight)
     if game.players[seat].legal_count:
         see_question(game, seat, sight)
@@ -171,10 +180,10 @@ def look(game: Table, seat: int, sight: Sight) -> None:
         sight.waiting = 1
 
 
-@compiled
+@inlined
 def write_observation(numbers: Array, out: Array) -> None:
     """`numbers` is a filled-in Sight, viewed as int16. It is left all zeros."""
-    scale(numbers, _UNITS, _ROOTS, out)
+    _scale(numbers, out)
 
 
 @compiled
@@ -183,7 +192,7 @@ def read_observation(observation: Array, numbers: Array) -> bool:
     return unscale(observation, _HIGHS, _ROOTS, numbers)
 
 
-@compiled
+@inlined
 def write_mask(player: Player, out: Array) -> None:
     for action in range(ACTIONS):
         out[action] = 0

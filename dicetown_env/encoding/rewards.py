@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from dicetown_env.compiler import Array, compiled
+from dicetown_env.compiler import Array, compiled, inlined
 from dicetown_env.core.scoring import points, points_on_show, standing
 from dicetown_env.core.seats import among
 from dicetown_env.core.state import NOBODY, Table
@@ -54,14 +54,12 @@ def _result(game: Table, seat: int, reward: int) -> float:
     return _margin(game, seat)
 
 
-@compiled
+@inlined
 def pay_rewards(game: Table, reward: int, deciding: int, paid: Array, out: Array) -> None:
-    """Write each seat's reward for a step after which the set of seats `deciding` decides.
+    """Write the rewards of a step after which the set of seats `deciding` decides.
 
-    `paid` holds what each seat has had so far in this game.
+    `out` starts as zeros. `paid` holds what each seat has had so far in this game.
     """
-    for seat in range(len(out)):
-        out[seat] = 0
     over = game.winner != NOBODY
     if over or reward == Reward.DENSE:
         for seat in range(game.rules.players):

@@ -33,7 +33,10 @@ MAX_STORE_CARDS = 24
 MAX_CARD_POINTS = 143  # Every deed and all the equipment.
 MAX_POINTS = 330
 STORE_KINDS = HAND_CARDS - DEED_CARDS
+DISCARD_KINDS = FIRST_SUIT - DEED_CARDS
+DICE_STEPS = 4
 DOLLAR_STEPS = 6
+END_STEPS = 7
 
 ONE = ()
 SEATS = (MAX_PLAYERS,)
@@ -63,6 +66,8 @@ class Sight:
     cowboy_row: Annotated[Array, Upto(2, (SUITS,), "The face-up cowboys, by suit.")]
     deck_sizes: Annotated[Array, Upto(MAX_DEEDS, (DECKS,), "Deed, store, elixir and cowboy decks.")]
     discard_sizes: Annotated[Array, Upto(MAX_DEEDS, (DECKS,), "Their discards, or removed deeds.")]
+    mine_at_least: Annotated[Array, Upto(1, (END_STEPS,), "The mine has 1, 2, ... 7 or more.")]
+    deeds_at_least: Annotated[Array, Upto(1, (END_STEPS,), "So have the deed row and deck in all.")]
     badge_held: Annotated[int, Upto(1, ONE, "A Marshall is in force.")]
     credit_used: Annotated[int, Upto(1, ONE, "Unlimited Credits was played this round.")]
     location: Annotated[Array, Upto(1, (len(Location),), "The location being resolved, if any.")]
@@ -108,12 +113,12 @@ class Sight:
     ]
     cards_gone: Annotated[
         Array,
-        Upto(2, (FIRST_SUIT - DEED_CARDS,), "Store cards and elixirs seen to be in the discards."),
+        Upto(2, (DISCARD_KINDS,), "Store cards and elixirs seen to be in the discards."),
     ]
 
     cup: Annotated[Array, Upto(DICE, (FACES,), "Its cup, by face.")]
     dice_at_least: Annotated[
-        Array, Upto(1, (FACES, DICE - 1), "It has set aside 1, 2, 3, 4 or more of a face.")
+        Array, Upto(1, (FACES, DICE_STEPS), "It has set aside 1, 2, 3, 4 or more of a face.")
     ]
     best_rival_dice: Annotated[Array, Upto(DICE, (FACES,), "The most that any opponent has.")]
     dollars_at_least: Annotated[Array, Upto(1, (DOLLAR_STEPS,), "It has $1, $2, ... $6 or more.")]

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from dicetown_env.compiler import Array, compiled
+from dicetown_env.compiler import Array, compiled, scaler
 from dicetown_env.core.cards import ALL_CARDS, DECK_STARTS, DECKS, DRAWN_CARDS, HAND_CARDS
 from dicetown_env.core.dice import DICE, FACES, SET_COUNTS
 from dicetown_env.core.scoring import points
@@ -14,7 +14,7 @@ from dicetown_env.core.state import (
     MAX_PLAYERS,
     Table,
 )
-from dicetown_env.encoding.layout import Layout, Upto, scale
+from dicetown_env.encoding.layout import Layout, Upto
 from dicetown_env.encoding.sight import MAX_POINTS, SEATS, Sight
 
 _HANDS = (MAX_PLAYERS, HAND_CARDS)
@@ -41,7 +41,7 @@ class Secrets:
 STATE = Layout(Sight, Secrets, version=0)
 _SECRETS = Layout(Secrets, version=0)
 SECRETS, SECRETS_SIZE = _SECRETS.dtype, _SECRETS.size
-_UNITS, _ROOTS = _SECRETS.units, int(_SECRETS.roots.sum())
+write_secrets = scaler(_SECRETS.units, _SECRETS.roots)
 
 
 @compiled
@@ -70,8 +70,3 @@ def uncover(game: Table, secrets: Secrets) -> None:
             secrets.deck_order[deck, place] = (
                 1 + pile.cards[pile.size - 1 - place] - DECK_STARTS[deck]
             )
-
-
-@compiled
-def write_secrets(numbers: Array, out: Array) -> None:
-    scale(numbers, _UNITS, _ROOTS, out)

@@ -1,15 +1,27 @@
-"""Kernels for many games. They release the GIL, and each call works on its own range of slots."""
+"""Kernels for many games."""
+
+from typing import Annotated
 
 import numpy as np
 
-from dicetown_env.compiler import Array, as_record, compiled, kernel
+from dicetown_env.compiler import (
+    Array,
+    Record,
+    as_record,
+    compiled,
+    dtype_of,
+    inlined,
+    kernel,
+    prefetch,
+)
+from dicetown_env.compiler.vectors import CACHE_LINE
 from dicetown_env.core import engine
-from dicetown_env.core.actions import WAIT, is_legal
+from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.luck import derive
 from dicetown_env.core.rounds import deal
 from dicetown_env.core.scoring import points
 from dicetown_env.core.seats import only
-from dicetown_env.core.state import MAX_LEGAL, NOBODY, Player
+from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS, NOBODY, TABLE, Player
 from dicetown_env.encoding.observation import (
     OBSERVATION_SIZE,
     look,
@@ -20,34 +32,59 @@ from dicetown_env.encoding.observation import (
 from dicetown_env.encoding.rewards import pay_rewards
 from dicetown_env.encoding.sight import SIGHT
 from dicetown_env.encoding.truth import SECRETS, SECRETS_SIZE, uncover, write_secrets
+from dicetown_env.kernels import crew
 
 # In place of an action: start the game of the slot's seed.
 START = -1
 
+_BUSY_BYTES = TABLE.itemsize - TABLE["memory"].itemsize - TABLE["news"].itemsize
+_MEMORY_BYTES = TABLE["memory"].base.itemsize + CACHE_LINE
+
+
+class Slot(Record):
+    """What a place in a batch keeps from one game to the next."""
+
+    table: Annotated[int, np.int64]  # Which of the laid tables its games start from.
+    key: Annotated[np.uint64, np.uint64]  # Its games' seeds derive from this and their count.
+    games_played: Annotated[int, np.int64]
+    seed: Annotated[np.uint64, np.uint64]
+    paid: Annotated[Array, np.float64, MAX_PLAYERS]  # The rewards of this game so far.
+
+
+SLOT = dtype_of(Slot)
+
 
 @kernel()
-def first_illegal(games: Array, actions: Array) -> int:
-    for slot in range(len(games)):
-        game = games[slot]
-        if actions[slot] != WAIT and not (
-            game.actor != NOBODY and is_legal(game.players[game.actor], actions[slot])
-        ):
+def accept(given: Array, legal: Array, actions: Array) -> int:
+    """Copy the actions, and return the first slot whose action is illegal, or -1."""
+    for slot in range(len(legal)):
+        action = actions[slot] = given[slot]
+        found = action == WAIT
+        for index in range(MAX_LEGAL):
+            found |= legal[slot, index] == np.int16(action)
+        if not (found and 0 <= action < ACTIONS):
             return slot
     return -1
 
 
-@compiled
-def slot_seed(seed: np.uint64, slot: int, games_played: int) -> np.uint64:
-    return derive(derive(seed, slot), games_played)
-
-
 @kernel()
-def first_seeds(seed: np.uint64, out: Array) -> None:
-    for slot in range(len(out)):
-        out[slot] = slot_seed(seed, slot, 0)
+def seed_slots(seed: np.uint64, slots: Array) -> None:
+    for index in range(len(slots)):
+        slot = slots[index]
+        slot.key, slot.games_played = derive(seed, index), 0
+        slot.seed = derive(slot.key, 0)
 
 
 @compiled
+def _start(games: Array, index: int, laid_tables: Array, slot: Slot) -> None:
+    games[index] = laid_tables[slot.table]
+    for seat in range(MAX_PLAYERS):
+        slot.paid[seat] = 0
+    deal(games[index], slot.seed)
+    engine.play(games[index], NOBODY, WAIT)
+
+
+@inlined
 def _write_legal(player: Player, out: Array) -> int:
     for index in range(MAX_LEGAL):
         out[index] = player.legal[index] if index < player.legal_count else -1
@@ -58,20 +95,16 @@ def _write_legal(player: Player, out: Array) -> int:
 
 @kernel(nogil=True)
 def step(
-    first: int,
-    end: int,
+    board: Array,
+    thread: int,
+    reward: int,
+    restart: bool,
+    games: Array,
+    laid_tables: Array,
+    slots: Array,
     actions: Array,
     rewards: Array,
     done: Array,
-    reward: int,
-    restart: bool,
-    seed: np.uint64,
-    games: Array,
-    laid_tables: Array,
-    table_of: Array,
-    seeds: Array,
-    games_played: Array,
-    paid: Array,
     actors: Array,
     observations: Array,
     masks: Array,
@@ -82,35 +115,44 @@ def step(
 ) -> None:
     numbers = np.zeros(OBSERVATION_SIZE, np.int16)
     sight = as_record(numbers, SIGHT)
-    for slot in range(first, end):
-        game, action = games[slot], actions[slot]
-        if action == WAIT:
-            continue
-        while True:
-            if action == START:
-                games[slot] = laid_tables[table_of[slot]]
-                paid[slot, :] = 0
-                deal(game, seeds[slot])
-            engine.play(game, game.actor, WAIT if action == START else action)
-            if action != START:
-                deciding = 0 if game.actor == NOBODY else only(game.actor)
-                pay_rewards(game, reward, deciding, paid[slot], rewards[slot])
-            if game.winner == NOBODY:
-                break
-            if action != START or not restart:  # A restart skips a game that had no decisions.
-                done[slot], winners[slot] = True, game.winner
-                for seat in range(game.rules.players):
-                    final_scores[slot, seat] = points(game, seat)
-            if not restart:
-                break
-            games_played[slot] += 1
-            seeds[slot], action = slot_seed(seed, slot, games_played[slot]), START
-        actors[slot] = game.actor
-        seat = max(game.actor, 0)
-        look(game, seat, sight)
-        write_observation(numbers, observations[slot])
-        write_mask(game.players[seat], masks[slot])
-        legal_counts[slot] = _write_legal(game.players[seat], legal[slot])
+    working = True
+    while working:
+        job, finished = crew.join_job(board, thread), 0
+        for attempt in range(crew.shifts_on(board)):
+            shift = crew.claim(board, thread, job, attempt)
+            if shift < 0:
+                continue
+            finished += 1
+            for index in range(shift * crew.SHIFT, min((shift + 1) * crew.SHIFT, len(games))):
+                game, slot, action = games[index], slots[index], actions[index]
+                done[index] = False
+                for seat in range(rewards.shape[1]):
+                    rewards[index, seat] = 0
+                if action == WAIT:
+                    continue
+                prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
+                if action != START:
+                    engine.play(game, game.actor, action)
+                    deciding = 0 if game.actor == NOBODY else only(game.actor)
+                    pay_rewards(game, reward, deciding, slot.paid, rewards[index])
+                else:
+                    _start(games, index, laid_tables, slot)
+                if game.winner != NOBODY:
+                    done[index], winners[index] = True, game.winner
+                    for seat in range(game.rules.players):
+                        final_scores[index, seat] = points(game, seat)
+                while restart and game.winner != NOBODY:  # A tiny game may have no decisions.
+                    slot.games_played += 1
+                    slot.seed = derive(slot.key, slot.games_played)
+                    _start(games, index, laid_tables, slot)
+                actors[index] = game.actor
+                seat = max(game.actor, 0)
+                prefetch(game.memory, seat, _MEMORY_BYTES)
+                write_mask(game.players[seat], masks[index])
+                legal_counts[index] = _write_legal(game.players[seat], legal[index])
+                look(game, seat, sight)
+                write_observation(numbers, observations[index])
+        working = crew.leave_job(board, thread, job, finished)
 
 
 @kernel(nogil=True)

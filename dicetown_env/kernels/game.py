@@ -53,6 +53,7 @@ def results(table: Array, by_source: Array, ranks: Array) -> None:
 
 @kernel()
 def pay_rewards(table: Array, reward: int, deciding: int, paid: Array, out: Array) -> None:
+    out[:] = 0
     rewards.pay_rewards(table[0], reward, deciding, paid, out)
 
 

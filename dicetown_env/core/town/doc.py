@@ -123,6 +123,7 @@ def protect_options(game: Table, seat: int) -> None:
 def answer_protect(game: Table, seat: int, deed: int) -> None:
     lose_openly(game, seat, deed)
     game.players[seat].protected[deed] += 1
+    game.players[seat].laid_out += 1
     report(game, Event.PROTECT, seat, deed)
 
 

@@ -121,6 +121,7 @@ def brand_options(game: Table, seat: int) -> None:
 def answer_brand(game: Table, seat: int, deed: int) -> None:
     lose_openly(game, seat, deed)
     game.players[seat].branded[deed] += 1
+    game.players[seat].laid_out += 1
     game.players[seat].herd -= WORTH[deed]
     report(game, Event.BRAND, seat, deed)
     ask_seat(game, Decision.BRAND, seat)
