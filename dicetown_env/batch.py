@@ -1,7 +1,7 @@
 """Many games, stepped by one compiled call."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -177,6 +177,15 @@ class Batch:
         """A copy of one game. It has the same future, but no record and no earlier events."""
         slot = whole_number("slot", slot, 0, self.size - 1)
         return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
+
+    def _step_by(
+        self, kernel: Callable[..., None], where: Array, *arguments: Any
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """Step with `kernel(games, where, *arguments)`, which plays any number of decisions."""
+        kernel(self._games, where, *arguments)
+        self._actions[:] = np.where(where, kernels.MOVED, WAIT)
+        self._run()
+        return self._rewards.copy(), self._done.copy()
 
     def _run(self) -> None:
         self._crew.run(kernels.step, (REWARDS.index(self._reward), self._restart, *self._arrays))

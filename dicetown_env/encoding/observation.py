@@ -20,7 +20,17 @@ from dicetown_env.core.cards import (
 from dicetown_env.core.dice import FACES, how_many
 from dicetown_env.core.scoring import points_on_show, worth
 from dicetown_env.core.seats import among, clockwise
-from dicetown_env.core.state import DEED_ROW, NO_TURN, NOWHERE, Bid, Bribery, Bribes, Player, Table
+from dicetown_env.core.state import (
+    DEED_ROW,
+    MAX_LEGAL,
+    NO_TURN,
+    NOWHERE,
+    Bid,
+    Bribery,
+    Bribes,
+    Player,
+    Table,
+)
 from dicetown_env.core.worlds import sees_bid_cards, sees_bid_size
 from dicetown_env.encoding.layout import unscale
 from dicetown_env.encoding.sight import (
@@ -36,6 +46,7 @@ from dicetown_env.encoding.sight import (
 OBSERVATION_SIZE = OBSERVATION.size
 _AT_LEAST = np.tri(END_STEPS + 1, k=-1, dtype=np.int16)  # Row n starts with n ones.
 _scale = scaler(OBSERVATION.units, OBSERVATION.roots)
+_STRIDE = 32
 _HIGHS, _ROOTS = OBSERVATION.highs, int(OBSERVATION.roots.sum())
 
 
@@ -199,3 +210,19 @@ def write_mask(player: Player, out: Array) -> None:
     for index in range(player.legal_count):
         out[player.legal[index]] = 1
     out[WAIT] = player.legal_count == 0
+
+
+@compiled
+def read_mask(mask: Array, legal: Array) -> int:
+    """Write the actions that a mask allows, and return how many; 0 if it cannot be a real mask."""
+    count = 0
+    for start in range(0, ACTIONS, _STRIDE):
+        # Most stretches are empty, and one of constant length is tested in one instruction.
+        stretch, found = mask[min(start, ACTIONS - _STRIDE) :], False
+        for index in range(_STRIDE):
+            found |= stretch[index] != 0
+        for action in range(start, min(start + _STRIDE, ACTIONS) if found else 0):
+            if count < MAX_LEGAL:
+                legal[count] = action  # Overwritten next, unless it is legal.
+            count += mask[action] != 0
+    return count if count <= MAX_LEGAL else 0

@@ -34,8 +34,9 @@ from dicetown_env.encoding.sight import SIGHT
 from dicetown_env.encoding.truth import SECRETS, SECRETS_SIZE, uncover, write_secrets
 from dicetown_env.kernels import crew
 
-# In place of an action: start the game of the slot's seed.
-START = -1
+# In place of an action:
+START = -1  # Start the game of the slot's seed.
+MOVED = -2  # Another kernel has moved the game on: only report where it is now.
 
 _BUSY_BYTES = TABLE.itemsize - TABLE["memory"].itemsize - TABLE["news"].itemsize
 _MEMORY_BYTES = TABLE["memory"].base.itemsize + CACHE_LINE
@@ -132,7 +133,7 @@ def step(
                     continue
                 prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
                 if action != START:
-                    engine.play(game, game.actor, action)
+                    engine.play(game, game.actor, WAIT if action == MOVED else action)
                     deciding = 0 if game.actor == NOBODY else only(game.actor)
                     pay_rewards(game, reward, deciding, slot.paid, rewards[index])
                 else:

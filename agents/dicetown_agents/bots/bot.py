@@ -7,24 +7,12 @@ from numpy.typing import ArrayLike
 
 from dicetown_agents.protocol import Actions, Luck, Masks, Observations, Turns, checked_batch
 from dicetown_env.checks import valid_seed
-from dicetown_env.compiler import Array, compiled
-from dicetown_env.core.actions import ACTIONS
+from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_LEGAL
+from dicetown_env.encoding.observation import read_mask
 
 NO_CHOICE = -1
-
-
-@compiled
-def list_legal(mask: Array, out: Array) -> int:
-    """Write the actions that a mask allows, and return how many; 0 if it cannot be a real mask."""
-    count = 0
-    for action in range(ACTIONS):
-        if mask[action]:
-            if count == MAX_LEGAL:
-                return 0
-            out[count] = action
-            count += 1
-    return count
+list_legal = read_mask
 
 
 class Bot(ABC):
