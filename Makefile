@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs chromium
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
 demo: $(INSTALLED)
@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/dicetown train quick --out $$run && \
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
-test: lint
+test: lint chromium
 	$(BIN)/pytest -q -n 2
 
 lint: $(INSTALLED)
@@ -20,10 +20,19 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The table's tests drive a real browser: chromium on PATH, or the program in DICETOWN_CHROMIUM.
+chromium:
+	@command -v "$${DICETOWN_CHROMIUM:-chromium}" >/dev/null || { \
+	  [ -z "$$DICETOWN_CHROMIUM" ] && [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && \
+	  apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } || { \
+	  echo "Install chromium, or set DICETOWN_CHROMIUM to the path of Chromium or Chrome." >&2; \
+	  exit 1; }
+
 docs: $(INSTALLED)
 	$(BIN)/python docs/make_reference.py
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[train,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[render,train,dev]"
 	touch $@

@@ -1,5 +1,6 @@
 """Games for people to look at. Every environment renders through `render`."""
 
+from importlib.util import find_spec
 from typing import Any
 
 from dicetown_env.checks import one_of
@@ -7,17 +8,38 @@ from dicetown_env.game import Game
 from dicetown_env.render.narration import narrate
 from dicetown_env.render.text import describe
 
-RENDER_MODES = ("ansi",)
-# SB3's make_vec_env asks for `rgb_array` whether or not it will ever draw.
-_ACCEPTED_MODES = (*RENDER_MODES, "rgb_array")
+# All are accepted, as SB3's make_vec_env asks for `rgb_array` whether or not it will ever draw.
+_MODES = ("ansi", "rgb_array", "human")
+# Only those that work here are listed, as Gymnasium's check_env tries each.
+RENDER_MODES = _MODES if find_spec("pygame") else _MODES[:1]
+RENDER_FPS = 2
 _STORY_LINES = 12
 
 
 def valid_render_mode(mode: Any) -> str | None:
-    return None if mode is None else one_of("render_mode", mode, _ACCEPTED_MODES)
+    return None if mode is None else one_of("render_mode", mode, _MODES)
 
 
 def render(game: Game, mode: str, seat: int | None = None) -> Any:
     """The game as `seat` knows it, or with None, with every secret shown."""
-    one_of("render_mode", mode, RENDER_MODES)
-    return describe(game.view(seat), story=narrate(game.events(seat))[-_STORY_LINES:])
+    if one_of("render_mode", mode, _MODES) not in RENDER_MODES:
+        raise ImportError(
+            f"render_mode {mode!r} needs the `render` extra: "
+            'run pip install ".[render]" in the checkout, or pip install pygame-ce'
+        )
+    view, story = game.view(seat), narrate(game.events(seat))[-_STORY_LINES:]
+    if mode == "ansi":
+        return describe(view, story=story)
+    from dicetown_env.render.canvas import WINDOW
+    from dicetown_env.render.picture import picture
+
+    canvas = picture(view, story)
+    return canvas.pixels() if mode == "rgb_array" else WINDOW.show(canvas, RENDER_FPS)
+
+
+def close_window(mode: str | None) -> None:
+    """For an environment's `close`. Only the `human` mode has anything to close."""
+    if mode == "human" and mode in RENDER_MODES:
+        from dicetown_env.render.canvas import WINDOW
+
+        WINDOW.close()

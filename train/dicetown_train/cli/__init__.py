@@ -15,6 +15,8 @@ from dicetown_env import __version__
 COMMANDS: dict[str, str] = {
     "eval": "evaluate",
     "arena": "arena",
+    "play": "play",
+    "replay": "replay",
 }
 
 

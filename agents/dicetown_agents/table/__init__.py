@@ -1,0 +1,7 @@
+"""A person's table: playing against agents and stepping through records, in a browser or in text.
+
+All that a person is shown comes from `game.view(seat)` and `game.events(seat)`.
+"""
+
+# The agent that gives hints and judges replays, unless the user names another.
+DEFAULT_ADVISER = "expert"

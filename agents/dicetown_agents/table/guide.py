@@ -1,0 +1,44 @@
+"""How to play, for someone who has never seen the game."""
+
+from dicetown_env import Rules
+
+
+def guide(rules: Rules) -> list[tuple[str, list[str]]]:
+    """Headings and their points, for these options only."""
+    straight = " straight," if rules.straights else ""
+    deeds = "a deed" if rules.cowboys else "a deed, and one more for each Ace, three at most"
+    town = [
+        "Most 9s: dig one nugget for each 9 at the Gold Mine.",
+        "Most 10s: rob the Bank. The stagecoach then refills it with what was paid for dice.",
+        "Most Jacks: draw one card for each at the General Store, and keep one. Twice in round 1.",
+        "Most Queens: at the Saloon, draw one of a rival's cards for each, and steal one.",
+        "Most Kings: become the Sheriff, who settles every tie and may be bribed to.",
+        f"Best poker hand: the Town Hall gives {deeds}. Hands rank pair, two pair, three of a "
+        f"kind,{straight} full house, four of a kind, five of a kind.",
+        *(["Most Aces: steal cows or recruit a cowboy on the Prairie."] if rules.cowboys else []),
+        "Whoever won nothing gets an elixir from Doc Badluck.",
+    ]
+    if rules.bribery == "off":
+        town[4] = "Most Kings: become the Sheriff, who settles every tie."
+    herds = "The biggest herd scores 10, a Rodeo card 10, and a branded deed 1 more."
+    return [
+        (
+            "1. Build a hand",
+            [
+                "Everyone rolls five poker dice in secret, keeps some and rolls the rest again.",
+                "Keeping one die is free. Each further die costs $1, and so does keeping none.",
+                "Once someone has kept five, the others roll one last time and keep it all.",
+            ],
+        ),
+        ("2. Take the town", town),
+        (
+            "3. Win",
+            [
+                "Rounds go on until the mine is empty or the deeds run out. Most points wins.",
+                "A nugget scores 1, every $2 scores 1, the badge 5, and deeds and equipment "
+                "their number.",
+                *([herds] if rules.cowboys else []),
+                "You are asked whenever one of your cards could be played.",
+            ],
+        ),
+    ]

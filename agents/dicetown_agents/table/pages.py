@@ -1,0 +1,68 @@
+"""The two web pages. Each is one self-contained document, which may load nothing else."""
+
+import base64
+import gzip
+import hashlib
+import json
+from importlib import resources
+from string import Template
+
+from dicetown_agents.table.guide import guide
+from dicetown_agents.table.scenes import Json
+from dicetown_env import Rules
+from dicetown_env.core.cards import CARD_NAMES, DECK_OF
+from dicetown_env.events import DECK_NAMES
+from dicetown_env.render.art import FACE_COLOURS, SEAT_COLOURS, sprite
+from dicetown_env.render.words import card_effect, card_title
+
+_SHARED_SCRIPTS = ("dom.js", "pieces.js", "board.js", "frame.js")
+
+
+def play_page(rules: Rules) -> str:
+    """It holds nothing of the game, which it asks the server for."""
+    return _page(rules, {}, "controls.js", "play.js")
+
+
+def replay_page(review: Json, title: str, seat: int | None = None) -> str:
+    """It opens on the view of `seat`, or with None the spectator's."""
+    rules = Rules.from_dict(review["ends"][-1]["board"]["rules"])
+    return _page(rules, review | {"title": title, "seat": seat}, "chart.js", "replay.js")
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath("web", name).read_text("utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _colours() -> str:
+    seats = (f".seat-{seat} {{ --seat: {colour}; }}" for seat, colour in enumerate(SEAT_COLOURS))
+    faces = (f".face-{face} {{ --face: {colour}; }}" for face, colour in FACE_COLOURS.items())
+    return "\n".join([*seats, *faces])
+
+
+def _page(rules: Rules, data: Json, *scripts: str) -> str:
+    cards = {
+        card: {
+            "title": card_title(card),
+            "effect": card_effect(card, rules.edition),
+            "deck": DECK_NAMES[deck],
+        }
+        for card, deck in zip(CARD_NAMES, DECK_OF, strict=True)
+    }
+    # Packing shrinks a replay thirtyfold, and leaves no way for a name to be read as markup.
+    packed = gzip.compress(
+        json.dumps(data | {"cards": cards, "guide": guide(rules)}).encode(), 6, mtime=0
+    )
+    style = "\n".join([_colours(), _asset("board.css"), _asset("panel.css")])
+    script = "\n".join(map(_asset, (*_SHARED_SCRIPTS, *scripts)))
+    return Template(_asset("page.html")).substitute(
+        style=style,
+        style_digest=_digest(style),
+        script=script,
+        script_digest=_digest(script),
+        sprite=sprite(),
+        data=base64.b64encode(packed).decode(),
+    )

@@ -1,0 +1,118 @@
+"""A decision in words that someone who has never seen the game can act on."""
+
+from dicetown_agents.table.scenes import Json
+from dicetown_env.core.dice import KEEP_PRICE
+from dicetown_env.render.reading import View, set_number
+from dicetown_env.render.text import question
+from dicetown_env.render.words import card_effect, card_title, counted, goods, seat_name
+
+_PLAYED_ONCE = "A card is discarded once it is played."
+_EXPLANATIONS = {
+    "place": "The die goes under your cup on the face that you choose, instead of being rolled.",
+    "keep": "One die is free. Each further die costs $1, and so does keeping none. "
+    "The rest are rolled again.",
+    "brute": _PLAYED_ONCE,
+    "turn": "Your Cheater can turn one of your set-aside dice to any other face, once.",
+    "window": _PLAYED_ONCE,
+    "bid": "The Sheriff picks among the tied. You pay only if you are picked.",
+    "tie": "As Sheriff you settle ties, and you keep the bribe of the player whom you pick.",
+    "store_card": "The cards that you leave are discarded.",
+    "joe_victim": "They pay you $4, or as much as they have.",
+    "saloon_victim": "You draw one of their cards for each of your Queens, and keep one.",
+    "saloon_card": "The cards that you leave go back to their owner.",
+    "town_hall_action": "With three or more players, the next best hand gets the other action.",
+    "persuasion_deed": "The deeds that you leave are out of the game.",
+    "prairie_action": "You have the most Aces.",
+    "cow_victim": "The prairie is empty, so your cows come from other herds.",
+    "brand": "A branded deed is safe and scores 1 more, but your herd loses its value in cows.",
+    "cowboy": "Cowboys work for you all game. One of each suit makes a Rodeo card, worth 10.",
+    "patient": "As Sheriff you call the Doc's visitors in. The first has the first pick.",
+    "drink": "The Doc has an elixir for each visitor.",
+    "protect": "A protected deed lies face up, and nothing can steal it.",
+    "giver": "They choose what to give you.",
+    "gift": "An elixir obliges you to hand over a card.",
+    "winner": "These players are level on points and on deeds, so the Sheriff names the winner.",
+}
+_BIDDING = {
+    "sealed": "Only the Sheriff sees the bids.",
+    "open": "Bids go round until nobody adds anything.",
+}
+_PASSES = {"brute": "Pay ${amount}", "bid": "Close the bid", "brand": "Do not brand"}
+_PLAIN = {
+    "offer dollar": ("Offer $1", ""),
+    "offer nugget": ("Offer a nugget", ""),
+    "drink deck": ("Drink from the deck", "Takes the top elixir, unseen."),
+    "take faceup": ("Take the face-up deed", "It is worth its number in points."),
+    "draw deed": ("Draw a deed", "Takes the top deed of the deck, unseen."),
+    "steal cows": ("Steal cows", "One for each Ace. The biggest herd scores 10."),
+    "recruit cowboy": ("Recruit a cowboy", "One of those that lie face up."),
+}
+
+
+def prompt(view: View) -> Json:
+    """The open decision of a seat's view, with one option for each legal action."""
+    decision = view["decision"]
+    return {
+        "type": decision["type"],
+        "question": question(view),
+        "explanation": _explanation(view),
+        "options": [{"action": name} | _option(view, name) for name in decision["legal"]],
+    }
+
+
+def _explanation(view: View) -> str:
+    kind, card = view["decision"]["type"], view["decision"]["card"]
+    if kind == "wanted":
+        return f"Their {card_title(card)} reads: {card_effect(card, view['rules']['edition'])}"
+    if kind == "bid":
+        return f"{_EXPLANATIONS[kind]} {_BIDDING[view['rules']['bribery']]}"
+    return _EXPLANATIONS[kind]
+
+
+def _option(view: View, action: str) -> Json:
+    decision = view["decision"]
+    verb, _, noun = action.partition(" ")
+    if action in _PLAIN:
+        return dict(zip(("label", "detail"), _PLAIN[action], strict=True))
+    match verb:
+        case "pass":
+            label = _PASSES.get(decision["type"], "Save the card")
+            return {"label": label.format(amount=decision["amount"]), "detail": ""}
+        case "keep":
+            return {"label": f"Keep {noun}", "detail": _price(view, noun)}
+        case "place":
+            return {"label": f"Place {noun}", "detail": "", "face": noun}
+        case "turn":
+            return {"label": "Turn {} to {}".format(*noun.split()), "detail": ""}
+        case "choose":
+            chosen = (decision["seat"] + int(noun)) % len(view["players"])
+            name = "Yourself" if chosen == decision["seat"] else seat_name(chosen, capital=True)
+            return {"label": name, "detail": _stakes(view, chosen), "seat": chosen}
+    effect = card_effect(noun, view["rules"]["edition"])
+    return {"label": f"{verb.title()} {card_title(noun)}", "detail": effect, "card": noun}
+
+
+def _price(view: View, dice: str) -> str:
+    player = view["players"][view["decision"]["seat"]]
+    price = int(KEEP_PRICE[set_number("" if dice == "none" else dice)])
+    if price and dice != "none" and "brute" in player["cards"]:
+        return "with Brute" if price > player["dollars"] else f"${price}, or with Brute"
+    return f"${price}" if price else "free"
+
+
+def _stakes(view: View, chosen: int) -> str:
+    """What matters about a player who may be chosen."""
+    player, decision = view["players"][chosen], view["decision"]
+    match decision["type"]:
+        case "tie" if chosen == decision["seat"]:
+            return "Keep the place, and take no bribe."
+        case "tie" if view["rules"]["bribery"] != "off":
+            return f"Offers {goods(**player['bid'])}."
+        case "joe_victim":
+            return f"Has ${player['dollars']}."
+        case "cow_victim":
+            return f"Has {counted(player['herd'], 'cow')}."
+        case "saloon_victim" | "giver":
+            deeds, cards = player["deed_count"], player["store_count"]
+            return f"Holds {counted(deeds, 'deed')} and {counted(cards, 'store card')}."
+    return ""

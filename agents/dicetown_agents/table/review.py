@@ -1,0 +1,59 @@
+"""A recorded game laid out for stepping through, with what a policy makes of each decision."""
+
+from dicetown_agents.seating import TurnCounter
+from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.scenes import Json, board, story
+from dicetown_agents.table.sitting import result
+from dicetown_agents.table.voices import Voice
+from dicetown_env import Game
+
+
+class _Stories:
+    """The story as each seat saw it and, last, as a spectator did."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self.lines: list[list[Json]] = [[] for _ in range(game.rules.players + 1)]
+        self._events_seen = [0] * len(self.lines)
+
+    def catch_up(self, seat: int | None) -> int:
+        """Bring one story up to date, and return its length."""
+        index = -1 if seat is None else seat
+        events = self._game.events(seat, self._events_seen[index])
+        self._events_seen[index] += len(events)
+        self.lines[index] += story(events)
+        return len(self.lines[index])
+
+
+def review(recorded: Game, policy: Voice) -> Json:
+    """Each decision as its seat saw it and as it truly was, and then the end for everyone."""
+    record = recorded.record()
+    game = Game.from_record(record | {"actions": []})
+    stories, counter = _Stories(game), TurnCounter(1, 0)
+
+    def sight(seat: int | None) -> Json:
+        return {"board": board(game.view(seat)), "told": stories.catch_up(seat)}
+
+    decisions = []
+    for seat, played in record["actions"]:
+        own = sight(seat)
+        decisions.append(
+            {
+                "seat": seat,
+                "own": own,
+                "truth": sight(None),
+                "prompt": prompt(own["board"]),
+                "played": played,
+                "choice": policy.action(game, seat, counter),
+                "probabilities": policy.probabilities(game, seat),
+                "value": policy.value(game, seat),
+            }
+        )
+        game.step(played, seat)
+    return {
+        "policy": policy.name,
+        "decisions": decisions,
+        "ends": [sight(seat) for seat in (*range(game.rules.players), None)],
+        "stories": stories.lines,
+        "result": result(game),
+    }

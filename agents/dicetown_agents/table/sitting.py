@@ -1,0 +1,134 @@
+"""One person's game against agents."""
+
+import copy
+from collections.abc import Sequence
+
+from dicetown_agents.seating import TurnCounter
+from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.scenes import Json, board, scenes, story
+from dicetown_agents.table.voices import Voice
+from dicetown_env import Game
+from dicetown_env.checks import brief, whole_number
+from dicetown_env.render.reading import View
+from dicetown_env.render.words import goods
+
+
+def result(game: Game) -> Json | None:
+    """The score breakdown, once every hand is on the table."""
+    if not game.is_over:
+        return None
+    return {"breakdown": game.score_breakdown(), "scores": game.scores(), "ranks": game.ranks()}
+
+
+def _left_to_offer(view: View, seat: int) -> int:
+    player, bid = view["players"][seat], view["players"][seat]["bid"]
+    owned = player["dollars"] + player["nuggets"] + player["deed_count"] + player["store_count"]
+    return owned - bid["dollars"] - bid["nuggets"] - bid["count"]
+
+
+class Sitting:
+    """Always rests where the person must decide, or at the end: no other pause can be seen.
+
+    `opponents` sit clockwise from the person. A move that fails leaves everything as it was.
+    """
+
+    def __init__(self, game: Game, seat: int, opponents: Sequence[Voice], adviser: Voice) -> None:
+        players = game.rules.players
+        self.game, self.seat = game, whole_number("seat", seat, 0, players - 1)
+        self.opponents, self.adviser = opponents, adviser
+        seats = [(seat + step) % players for step in range(1, players)]
+        self._voices = dict(zip(seats, opponents, strict=True))
+        self._counter = TurnCounter(1, game.seed or 0)
+        self._hint_counter = TurnCounter(1, 0)
+        self._hint: Json | None = None
+        self._let_agents_play()
+        self.view = game.view(seat)
+        events = game.events(seat)
+        self.story, self._events_seen = story(events), len(events)
+
+    @property
+    def names(self) -> list[str]:
+        seats = range(self.game.rules.players)
+        return ["you" if seat == self.seat else self._voices[seat].name for seat in seats]
+
+    def state(self) -> Json:
+        """All that the person may be shown now."""
+        return {
+            "names": self.names,
+            "story": self.story,
+            "board": board(self.view),
+            "prompt": None if self.game.is_over else prompt(self.view),
+            "result": result(self.game),
+        }
+
+    def warm_up(self) -> None:
+        """Ask every agent about another game, so that no reply waits for code to load."""
+        for voice in (*self.opponents, self.adviser):
+            counter = TurnCounter(1, 0)
+            counter.start([0], [1])
+            voice.action(Game(self.game.rules, seed=0), 0, counter)
+
+    def _let_agents_play(self) -> None:
+        while (actor := self.game.actor) not in (None, self.seat):
+            assert actor is not None
+            self.game.step(self._voices[actor].action(self.game, actor, self._counter), actor)
+
+    def play(self, *actions: str) -> list[Json]:
+        """Take the person's actions, and return the scenes up to their next decision."""
+        game, counter = self.game.copy(), copy.deepcopy(self._counter)
+        try:
+            for action in actions:
+                if action == "wait":  # The game would accept it from a seat that is not deciding.
+                    raise ValueError("'wait' is never a move at the table")
+                self.game.step(action, self.seat)
+            self._let_agents_play()
+        except ValueError:
+            self.game, self._counter = game, counter
+            raise
+        events = self.game.events(self.seat, self._events_seen)
+        played = list(scenes(self.view, events))
+        self.view, self._hint = self.game.view(self.seat), None
+        self._events_seen += len(events)
+        self.story += [scene["line"] for scene in played]
+        return played
+
+    @property
+    def is_bidding(self) -> bool:
+        return not self.game.is_over and self.view["decision"]["type"] == "bid"
+
+    def bid(self, offers: Sequence[str]) -> list[Json]:
+        """Add all of `offers` to the person's bid, and close it."""
+        if not self.is_bidding:
+            raise ValueError("there is no bid to make now")
+        left = _left_to_offer(self.view, self.seat)
+        if len(offers) > left or not all(offer.startswith("offer ") for offer in offers):
+            raise ValueError(f"a bid is at most {left} `offer` actions now, not {brief(offers)}")
+        # A bid of everything closes by itself, and a `pass` would answer the next decision.
+        return self.play(*offers, *(["pass"] if len(offers) < left else []))
+
+    def hint(self) -> Json:
+        """What the adviser would do, from the person's own observation. A bid is given whole."""
+        if self.game.is_over:
+            raise ValueError("the game is over, so there is nothing to advise on")
+        if self._hint is None:
+            advice = self._advised_bid() if self.is_bidding else self._advised_action()
+            self._hint = advice | {"adviser": self.adviser.name}
+        return self._hint
+
+    def _advised_action(self) -> Json:
+        action = self.adviser.action(self.game, self.seat, self._hint_counter)
+        option = next(one for one in prompt(self.view)["options"] if one["action"] == action)
+        return {"action": action, "label": option["label"]}
+
+    def _advised_bid(self) -> Json:
+        game, offers = self.game.copy(), []
+        for _ in range(_left_to_offer(self.view, self.seat)):
+            action = self.adviser.action(game, self.seat, self._hint_counter)
+            if action == "pass":
+                break
+            game.step(action, self.seat)
+            offers.append(action)
+        items = [offer.removeprefix("offer ") for offer in offers]
+        cards = [item for item in items if item not in ("dollar", "nugget")]
+        offered = goods(items.count("dollar"), items.count("nugget"), len(cards), cards)
+        return {"offers": offers, "label": f"Offer {offered}"}

@@ -1,0 +1,121 @@
+"""Playing and replaying in plain text."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from dicetown_agents.table.guide import guide
+from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.scenes import Json
+from dicetown_agents.table.sitting import Sitting, result
+from dicetown_env.core.dice import FACE_NAMES
+from dicetown_env.render.reading import in_order
+from dicetown_env.render.text import WIDTH, describe
+from dicetown_env.render.words import card_effect, card_title, seat_name
+
+_COMMANDS = "Type an option's number or action, or: hint, cards, rules, quit."
+
+
+def play_in_text(sitting: Sitting) -> None:
+    """Until the game ends, the person quits or their input does."""
+    seats = (f"{seat_name(seat)}: {name}" for seat, name in enumerate(sitting.names))
+    print(f"At the table: {', '.join(seats)}.\n{_COMMANDS}")
+    told = 0
+    while True:
+        print("", *(line["text"] for line in sitting.story[told:]), sep="\n")
+        told = len(sitting.story)
+        if ending := result(sitting.game):
+            print("", *_score_table(ending), sep="\n")
+            return
+        asked = prompt(sitting.view)
+        print("", describe(sitting.view | {"decision": None}), "", *_menu(asked), sep="\n")
+        if not _take_turn(sitting, asked):
+            return
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=indent)
+
+
+def _menu(asked: Json) -> Iterator[str]:
+    yield _wrapped(f"Decide {asked['question']}. {asked['explanation']}")
+    for number, option in enumerate(asked["options"], 1):
+        detail = f" ({option['detail'].removesuffix('.')})" if option["detail"] else ""
+        yield f"{number:>4}. {option['label']}{detail}"
+
+
+def _action(typed: str, options: Sequence[Json]) -> str | None:
+    """A number, an action's name or an option's label, in any case and with dice in any order."""
+    words = typed.upper().split()
+    if words[:1] == ["KEEP"] and set(words[1:]) <= set(FACE_NAMES):
+        typed = f"keep {in_order(words[1:])}".lower()
+    for number, option in enumerate(options, 1):
+        if typed in (str(number), option["action"].lower(), option["label"].lower()):
+            return option["action"]
+    return None
+
+
+def _take_turn(sitting: Sitting, asked: Json) -> bool:
+    """False if the person leaves."""
+    while True:
+        try:
+            typed = " ".join(input("> ").lower().split())
+        except EOFError:
+            return False
+        if action := _action(typed, asked["options"]):
+            sitting.play(action)
+            return True
+        if typed == "quit":
+            return False
+        print(*_answer(sitting, typed, len(asked["options"])), sep="\n")
+
+
+def _answer(sitting: Sitting, typed: str, options: int) -> Iterator[str]:
+    view = sitting.view
+    if typed == "hint":
+        hint = sitting.hint()
+        yield f"{hint['adviser']} says: {hint['label']}"
+    elif typed == "cards":
+        held = (card for player in view["players"] for card in player["cards"] + player["cowboys"])
+        for card in sorted({*held, *view["elixir_row"], *view["cowboy_row"]}):
+            yield f"{card_title(card)}: {card_effect(card, view['rules']['edition'])}"
+    elif typed == "rules":
+        for heading, points in guide(sitting.game.rules):
+            yield from (heading, *(_wrapped(point, "   ") for point in points))
+    else:
+        yield f"The options are numbered 1 to {options}. {_COMMANDS}"
+
+
+def _score_table(ending: Json) -> Iterator[str]:
+    breakdown = ending["breakdown"]
+    sources = [source for source in breakdown[0] if any(row[source] for row in breakdown)]
+    yield " " * 10 + "".join(f"{heading:>10}" for heading in (*sources, "total"))
+    for seat in sorted(range(len(breakdown)), key=ending["ranks"].__getitem__):
+        points = (*(breakdown[seat][source] for source in sources), ending["scores"][seat])
+        place = f"{ending['ranks'][seat]}. {seat_name(seat, capital=True)}"
+        yield f"{place:<10}" + "".join(f"{number:>10}" for number in points)
+
+
+def replay_in_text(review: Json, seat: int | None) -> Iterator[str]:
+    """The story as `seat` saw it, with the policy's opinion at each of its decisions."""
+    lines, told = review["stories"][-1 if seat is None else seat], 0
+    for decision in review["decisions"]:
+        if seat in (None, decision["seat"]):
+            until = decision["truth" if seat is None else "own"]["told"]
+            yield from (line["text"] for line in lines[told:until])
+            yield from _opinion(decision, review["policy"])
+            told = until
+    yield from (line["text"] for line in lines[told:])
+    if review["result"]:
+        yield from ("", *_score_table(review["result"]))
+
+
+def _opinion(decision: Json, policy: str) -> Iterator[str]:
+    labels = {option["action"]: option["label"] for option in decision["prompt"]["options"]}
+    opinion = labels[decision["choice"]]
+    if odds := decision["probabilities"]:
+        likeliest = sorted(odds, key=odds.__getitem__, reverse=True)[:3]
+        opinion = ", ".join(f"{labels[action]} {odds[action]:.0%}" for action in likeliest)
+    value = "" if decision["value"] is None else f"; value {decision['value']:+.2f}"
+    decider = seat_name(decision["seat"], capital=True)
+    yield f"    {decider} decides {decision['prompt']['question']}: {labels[decision['played']]}"
+    yield f"    {policy}: {opinion}{value}"

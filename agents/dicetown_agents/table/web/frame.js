@@ -1,0 +1,68 @@
+// What both pages have around the board: the story, the guide and the keyboard.
+
+/** A sentence with each seat in its colour, and the reader's own marked. */
+function sentence(text, ownSeat) {
+  return text.split(/([Ss]eat \d)/).map((part, index) => {
+    if (index % 2 === 0) return part;
+    const seat = Number(part.at(-1));
+    return html(`b.who.seat-${seat}`, part, seat === ownSeat && " (you)");
+  });
+}
+
+/** Show these lines. Those from `firstFresh` on stand out. */
+function tellStory(lines, ownSeat, firstFresh = lines.length) {
+  const list = byId("story");
+  while (list.children.length > lines.length) list.lastChild.remove();
+  for (const line of lines.slice(list.children.length)) {
+    list.append(html("li", { "data-type": line.type, title: DATA.cards[line.card]?.effect }, sentence(line.text, ownSeat)));
+  }
+  [...list.children].forEach((item, index) => item.classList.toggle("fresh", index >= firstFresh));
+  list.scrollTop = list.scrollHeight;
+}
+
+/** A button that `shortcut` presses too, and that says so. */
+function button(selector, shortcut, attributes, ...children) {
+  const hint = shortcut && html("kbd", { "aria-hidden": "true" }, KEY_CAPS[shortcut] ?? shortcut);
+  const all = { type: "button", "aria-keyshortcuts": shortcut, ...attributes };
+  return html(`button${selector}`, all, ...children, hint);
+}
+
+const KEY_CAPS = { Enter: "↵", Backspace: "⌫", ArrowLeft: "←", ArrowRight: "→" };
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || byId("guide").open) return;
+  const steersFocused = event.key.startsWith("Arrow") || ["Home", "End"].includes(event.key);
+  if (steersFocused && event.target.matches("select, input")) return;
+  // Enter presses the control that Tab reached, but not one that a click left in focus.
+  if (event.key === "Enter" && event.target.matches(":is(button, a, select):not([data-clicked])")) return;
+  const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
+    (control) => control.getAttribute("aria-keyshortcuts").toLowerCase() === event.key.toLowerCase(),
+  );
+  if (!target) return;
+  event.preventDefault();
+  if (!event.repeat || steersFocused) target.click();
+});
+document.addEventListener("pointerdown", (event) =>
+  event.target.closest("button")?.setAttribute("data-clicked", ""),
+);
+document.addEventListener("focusout", (event) => event.target.removeAttribute?.("data-clicked"));
+
+function guideButton() {
+  const dialog = byId("guide");
+  fill(
+    dialog,
+    html("h2", "How to play"),
+    DATA.guide.map(([heading, points]) => [
+      html("h3", heading),
+      html("ul", points.map((point) => html("li", point))),
+    ]),
+    html("p.note", "Point at any piece to see what it does. Each button shows its key."),
+    html("button.primary", { onclick: () => dialog.close(), autofocus: true }, "To the table"),
+  );
+  return button(".quiet", "?", { onclick: () => dialog.showModal() }, "How to play");
+}
+
+function chooser(label, options, selected, onchange) {
+  const choices = options.map(([value, text]) => html("option", { value, selected: value === selected }, text));
+  return html("label", label, html("select", { onchange: (event) => onchange(event.target.value) }, choices));
+}

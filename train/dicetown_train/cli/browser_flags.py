@@ -1,0 +1,9 @@
+"""The flags of the commands that open a page."""
+
+import argparse
+
+
+def add_browser_flags(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_argument_group("browser")
+    flags.add_argument("--port", type=int, default=0, metavar="N", help="default: any free one")
+    flags.add_argument("--no-browser", action="store_true", help="only print the address")

@@ -1,0 +1,76 @@
+"""Play against agents, in the browser or the terminal.
+
+examples:
+  dicetown play
+  dicetown play --players 3 --cowboys --opponents search runs/mine
+  dicetown play --terminal --seed 7 --save game.json
+"""
+
+import argparse
+import json
+
+from dicetown_agents import load_agent
+from dicetown_agents.evaluation.exports import file_to_write
+from dicetown_agents.table import DEFAULT_ADVISER
+from dicetown_env import Game
+from dicetown_train.cli.browser_flags import add_browser_flags
+from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+
+DEFAULT_OPPONENT = "expert"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--opponents",
+        nargs="+",
+        default=[DEFAULT_OPPONENT],
+        metavar="AGENT",
+        help=f"one for all other seats, or one each, clockwise (default {DEFAULT_OPPONENT})",
+    )
+    parser.add_argument("--seat", type=int, default=0, metavar="N", help="yours (default 0)")
+    parser.add_argument("--seed", type=int, metavar="N", help="default: a new game each time")
+    parser.add_argument(
+        "--hint", default=DEFAULT_ADVISER, metavar="AGENT", help="who advises (default %(default)s)"
+    )
+    parser.add_argument("--terminal", action="store_true", help="play in text")
+    parser.add_argument("--save", metavar="FILE", help="with --terminal, write the record there")
+    parser.add_argument("--overwrite", action="store_true", help="let --save replace a file")
+    add_browser_flags(parser)
+    add_rule_flags(parser)
+
+
+def _opponents(args: argparse.Namespace) -> list[str]:
+    """One name for each other seat. Without --players, a list of several sets their number."""
+    if len(args.opponents) > 1 and args.players is None:
+        args.players = len(args.opponents) + 1
+    seats = rules_from(args).players - 1
+    if len(args.opponents) not in (1, seats):
+        raise ValueError(
+            f"--opponents takes one agent, or one for each other seat ({seats}), "
+            f"not {len(args.opponents)}"
+        )
+    return args.opponents * (seats // len(args.opponents))
+
+
+def run(args: argparse.Namespace) -> None:
+    from dicetown_agents.table.server import play_app, serve
+    from dicetown_agents.table.sitting import Sitting
+    from dicetown_agents.table.terminal import play_in_text
+    from dicetown_agents.table.voices import Voice
+
+    if args.save and not args.terminal:
+        raise ValueError("--save needs --terminal; the page offers the record as a download")
+    saved = args.save and file_to_write(args.save, args.overwrite)  # A bad path must cost no game.
+    opponents = [Voice(name, load_agent(name)) for name in _opponents(args)]
+    adviser = Voice(args.hint, load_agent(args.hint, deterministic=True))
+    sitting = Sitting(Game(rules_from(args), args.seed), args.seat, opponents, adviser)
+    sitting.warm_up()
+    if not args.terminal:
+        serve(play_app(sitting), args.port, not args.no_browser)
+        return
+    try:
+        play_in_text(sitting)
+    finally:
+        if saved:
+            saved.write_text(json.dumps(sitting.game.record()) + "\n", encoding="utf-8")
+            print(f"Wrote {saved}")

@@ -1,0 +1,67 @@
+"""Step through a recorded game, with a policy's opinion of each decision.
+
+examples:
+  dicetown replay game.json
+  dicetown replay game.json --policy runs/mine --seat 2
+  dicetown replay game.json --html game.html
+"""
+
+import argparse
+from pathlib import Path
+
+from dicetown_agents import load_agent
+from dicetown_agents.evaluation.exports import file_to_write
+from dicetown_agents.table import DEFAULT_ADVISER
+from dicetown_env import Game
+from dicetown_env.checks import whole_number
+from dicetown_env.files import read_json
+from dicetown_train.cli.browser_flags import add_browser_flags
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a game's record, as JSON")
+    parser.add_argument(
+        "--policy",
+        default=DEFAULT_ADVISER,
+        metavar="AGENT",
+        help="whose probabilities and values to show (default %(default)s)",
+    )
+    parser.add_argument("--seat", type=int, metavar="N", help="whose view (default: a spectator's)")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--html", metavar="OUT", help="write one self-contained page")
+    output.add_argument("--terminal", action="store_true", help="print the game as a story")
+    parser.add_argument("--overwrite", action="store_true", help="let --html replace a file")
+    add_browser_flags(parser)
+
+
+def _game_in(path: Path) -> Game:
+    record = read_json(path)
+    try:
+        return Game.from_record(record)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a game's record: {error}") from None
+
+
+def run(args: argparse.Namespace) -> None:
+    from dicetown_agents.table.pages import replay_page
+    from dicetown_agents.table.review import review
+    from dicetown_agents.table.server import page_app, serve
+    from dicetown_agents.table.terminal import replay_in_text
+    from dicetown_agents.table.voices import Voice
+
+    game = _game_in(args.file)
+    if args.seat is not None:
+        whole_number("--seat", args.seat, 0, game.rules.players - 1)
+    html = args.html and file_to_write(args.html, args.overwrite)
+    if html and html.exists() and html.samefile(args.file):
+        raise ValueError(f"--html would replace the record {args.file}; give another name")
+    reviewed = review(game, Voice(args.policy, load_agent(args.policy, deterministic=True)))
+    if args.terminal:
+        print(*replay_in_text(reviewed, args.seat), sep="\n")
+        return
+    page = replay_page(reviewed, args.file.name, args.seat)
+    if html:
+        html.write_text(page, encoding="utf-8")
+        print(f"Wrote {html}")
+    else:
+        serve(page_app(page), args.port, not args.no_browser)
