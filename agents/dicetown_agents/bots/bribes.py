@@ -89,7 +89,7 @@ def bid_target(sight: Sight, style: Style, outlook: Outlook) -> float:
     worth /= 1 - outlook.stake[sheriff]  # A bribe also enriches the Sheriff.
     limit = style.top_bid * worth
     if sight.candidates[sheriff]:
-        return limit
+        return min(style.tied_bid * worth, limit)
     usual = worth * (style.bid if bribers else style.opening_bid)
     if sight.open_bribery:
         return top + 0.5 if top + 0.5 <= limit else 0.0

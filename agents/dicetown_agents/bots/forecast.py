@@ -1,6 +1,5 @@
 """How rivals' hands will end, judged by the dice that they have set aside."""
 
-from enum import IntEnum
 from functools import cache
 from typing import Annotated
 
@@ -8,17 +7,19 @@ import numpy as np
 
 from dicetown_agents.bots.solver import FIRST_HAND, HANDS, SETS, WITH_DIE
 from dicetown_env.compiler import Array, Record, dtype_of, records
-from dicetown_env.core.dice import DICE, FACES, POKER_RANK, SET_COUNTS, SET_SIZE
+from dicetown_env.core.dice import DICE, FACES, POKER_CLASS, POKER_RANK, SET_COUNTS, SET_SIZE
 
 
-class Pace(IntEnum):
-    LAST_ROLL = 0  # They must keep whatever they roll.
-    ONE_KEEP = 1  # They choose once more, and then make a last roll.
-    UNHURRIED = 2
+# A pace is how many more keeps a player will choose before a last roll, up to three or more.
+PACES = 4
 
 
-# By the number of dice set aside: how much likelier each makes its face to be the next one kept.
-PULL = np.array([0, 3.0, 1.3, 0.5, 0.1])
+# Players steer towards good hands. The odds of ending with a hand are those of rolling it, times
+# e to the power of its appeal, which counts for less with fewer keeps or dice to come. These
+# figures are fitted to the expert's own games, with the faces evened out a little.
+_CLASS_APPEAL = np.array([0, 0.57, 1.19, 1.74, 2.3, 2.95, 3.49, 4.47])
+_FACE_APPEAL = np.array([0, 0.3, 0.45, 0.7, 0.3, 0.6])
+_STEERING = np.outer([0, 0.59, 0.82, 1], [1, 0.82, 0.75, 0.74, 0.68, 0])  # By [pace, set's size].
 
 # By [dice lacking, rolls]: the chance that a player is still short of five after so many keeps.
 STILL_ROLLING = np.array(
@@ -38,9 +39,9 @@ HAND_RANK = POKER_RANK[:, FIRST_HAND:].argsort(1).argsort(1).astype(np.uint8)
 
 class Forecast(Record):
     # By [pace, set, face, count]: the chance of ending with fewer than so many of a face.
-    fewer: Annotated[Array, np.float32, len(Pace), SETS, FACES, DICE + 2]
+    fewer: Annotated[Array, np.float32, PACES, SETS, FACES, DICE + 2]
     # By [straights, pace, set, rank]: the chance of ending with a weaker hand.
-    weaker: Annotated[Array, np.float32, 2, len(Pace), SETS, HANDS + 1]
+    weaker: Annotated[Array, np.float32, 2, PACES, SETS, HANDS + 1]
 
 
 FORECAST = dtype_of(Forecast)
@@ -48,15 +49,12 @@ FORECAST = dtype_of(Forecast)
 
 def _endings() -> Array:
     """By [pace, set, hand]: the chance of ending with that hand."""
-    endings = np.zeros((len(Pace), SETS, HANDS))
-    endings[:, FIRST_HAND:] = np.eye(HANDS)
+    rolled = np.eye(SETS)[:, FIRST_HAND:]
     for kept in reversed(range(FIRST_HAND)):
-        weights = 1 + PULL[SET_SIZE[kept]] * SET_COUNTS[kept]
-        chosen, after = weights / weights.sum(), endings[:, WITH_DIE[:, kept]]
-        endings[Pace.LAST_ROLL, kept] = after[Pace.LAST_ROLL].mean(0)
-        endings[Pace.ONE_KEEP, kept] = chosen @ after[Pace.LAST_ROLL]
-        endings[Pace.UNHURRIED, kept] = chosen @ after[Pace.UNHURRIED]
-    return endings
+        rolled[kept] = rolled[WITH_DIE[:, kept]].mean(0)
+    appeal = _CLASS_APPEAL[POKER_CLASS[0, FIRST_HAND:]] + SET_COUNTS[FIRST_HAND:] @ _FACE_APPEAL
+    odds = rolled * np.exp(_STEERING[..., None] * appeal)[:, SET_SIZE]
+    return odds / odds.sum(-1, keepdims=True)
 
 
 @cache

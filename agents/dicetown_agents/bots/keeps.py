@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from dicetown_agents.bots.forecast import HAND_RANK, STILL_ROLLING, Forecast, Pace
+from dicetown_agents.bots.forecast import HAND_RANK, PACES, STILL_ROLLING, Forecast
 from dicetown_agents.bots.outlook import ME, Outlook, held, income
 from dicetown_agents.bots.prizes import doc_visit, prize
 from dicetown_agents.bots.solver import (
@@ -83,7 +83,7 @@ def _contest(
                 if weight > 0:
                     theirs += weight * prize(sight, style, outlook, location, rival, count)
                     weights += weight
-            theirs /= weights
+            theirs *= style.denial / weights
         won = tied
         if sheriff != ME and tied > 0:
             under, upto = fewer[sets[sheriff], face, count], fewer[sets[sheriff], face, count + 1]
@@ -99,9 +99,10 @@ def _contest(
 def _size_up(
     sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects, pace: int
 ) -> None:
-    odds.pace = pace
     for seat in range(outlook.players):
         odds.sets[seat] = set_number(sight.dice[seat])
+        pace = min(pace, dice_lacking(odds, seat))
+    odds.pace = pace
     for face in range(FACES):
         if face != _ACE or sight.cowboys_rule:
             _contest(sight, style, outlook, forecast, odds, face)
@@ -117,7 +118,7 @@ def _size_up(
             odds.beats[rank] *= np.float32(0.5) * (weaker[rank] + weaker[rank + 1])
         aces = max(sight.dice[rival, _ACE], 1 if SET_SIZE[odds.sets[rival]] < 3 else 0)
         theirs += prize(sight, style, outlook, Location.TOWN_HALL, rival, aces)
-    theirs /= outlook.players - 1
+    theirs *= style.denial / (outlook.players - 1)
     for aces in range(DICE + 1):
         odds.deeds[aces] = prize(sight, style, outlook, Location.TOWN_HALL, ME, aces) - theirs
     odds.doc = style.doc * doc_visit(sight, style, outlook)
@@ -144,6 +145,25 @@ def _value_hands(sight: Sight, odds: Prospects, dice: int) -> None:
 
 
 @compiled
+def _allow_for_cheating(sight: Sight, odds: Prospects, dice: int, cost: float) -> None:
+    """With a Cheater, a hand is as good as the best that is one die away."""
+    plan = odds.plan
+    best = plan.value  # Not in use yet.
+    for four in range(FIRST_SET[DICE - 1], FIRST_HAND):
+        best[four] = -NEVER
+    for hand in range(FIRST_HAND, SETS):
+        worth = hand_worth(sight, odds, hand) - cost
+        for face in range(FACES):
+            if _COUNTS[hand, face]:
+                best[WITHOUT_DIE[face, hand]] = max(best[WITHOUT_DIE[face, hand]], worth)
+    for kept in range(FIRST_SET[dice], FIRST_SET[dice + 1]):
+        hand = odds.whole[kept]
+        for face in range(FACES):
+            if _COUNTS[hand, face]:
+                plan.forced[kept] = max(plan.forced[kept], best[WITHOUT_DIE[face, hand]])
+
+
+@compiled
 def dice_lacking(odds: Prospects, seat: int) -> int:
     return DICE - int(SET_SIZE[odds.sets[seat]])
 
@@ -152,12 +172,14 @@ def dice_lacking(odds: Prospects, seat: int) -> int:
 def plan_rolls(
     sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects
 ) -> None:
-    _size_up(sight, style, outlook, forecast, odds, Pace.UNHURRIED)
+    _size_up(sight, style, outlook, forecast, odds, PACES - 1)
     plan, dice = odds.plan, dice_lacking(odds, ME)
     _value_hands(sight, odds, dice)
     if not style.plans:
         solve_last_roll(plan, dice)
         return
+    if held(sight, ME, Card.CHEATER):
+        _allow_for_cheating(sight, odds, dice, style.cheating * outlook.card[Card.CHEATER.value])
     going = 1.0
     for rolls in range(1, DICE + 1):  # It expects to keep one die a roll.
         before, going = going, 1.0
@@ -165,7 +187,9 @@ def plan_rolls(
             lacking = dice_lacking(odds, rival)
             broke = 1.0 if rolls < lacking else 0.001
             going *= STILL_ROLLING[lacking, rolls] if sight.dollars[rival] else broke
-        plan.cut_short[rolls] = max(1 - going / before, 0.0) if before > 1e-9 else 1.0
+        plan.cut_short[rolls] = (
+            1 - min(going / before, 1.0) ** style.hurry if before > 1e-9 else 1.0
+        )
     dollar = -style.later_thrift * income(sight, outlook, ME, -1.0)
     plan.price = plan.idle_price = dollar if sight.dollars[ME] else NEVER
     solve(plan, dice)
@@ -197,7 +221,7 @@ def keep_worth(sight: Sight, style: Style, outlook: Outlook, odds: Prospects, ke
 def plan_cheating(
     sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects
 ) -> None:
-    _size_up(sight, style, outlook, forecast, odds, Pace.LAST_ROLL)
+    _size_up(sight, style, outlook, forecast, odds, 0)
     if sight.classic:
         dice = dice_lacking(odds, ME)
         _value_hands(sight, odds, dice)

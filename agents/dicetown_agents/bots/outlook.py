@@ -13,31 +13,34 @@ from dicetown_env.compiler import Array, Int, Record, compiled
 from dicetown_env.core.cards import DEED_CARDS, DRAWN_CARDS, HAND_CARDS, SCORING_CARDS, WORTH, Card
 from dicetown_env.core.dice import DICE
 from dicetown_env.core.scoring import BADGE_POINTS
-from dicetown_env.core.state import DEED_ROW, MAX_PLAYERS, Location
+from dicetown_env.core.state import DEED_ROW, MAX_PLAYERS, NOWHERE, Location
 from dicetown_env.encoding.sight import Sight
 
 ME = 0
 _GRADES = 9  # Cards are graded from 0 to 8 points.
 
-# What each card that is played brings, given time to wait for its moment.
+# For each card that is played: what it brings, how many rounds it tends to wait for its moment,
+# and where in a round that comes.
 _TRICKS = {
-    Card.BRUTE: 1.3,
-    Card.CHEATER: 2.6,
-    Card.UNLIMITED_CREDITS: 1.8,
-    Card.GIRLS: 2.4,
-    Card.CORRUPTION: 2.0,
-    Card.DYNAMITE: 2.0,
-    Card.MARSHALL: 1.6,
-    Card.EVEN_SPLIT: 2.0,
-    Card.WANTED: 1.3,
-    Card.ELIXIR: 2.8,
-    Card.CATTLE_HERDER: 0.6,
-    Card.LASSO: 1.5,
-    Card.RECRUITMENT: 1.2,
-    Card.PERSUASION: 1.8,
-    Card.BRIBE: 1.8,
+    Card.BRUTE: (1.5, 0.8, NOWHERE),
+    Card.CHEATER: (6.0, 0.6, NOWHERE),
+    Card.UNLIMITED_CREDITS: (3.5, 2.0, Location.GENERAL_STORE),
+    Card.GIRLS: (5.0, 1.5, Location.SALOON),
+    Card.CORRUPTION: (3.0, 3.0, Location.TOWN_HALL),
+    Card.DYNAMITE: (1.8, 3.0, Location.GOLD_MINE),
+    Card.MARSHALL: (2.6, 0.4, Location.SHERIFF),
+    Card.EVEN_SPLIT: (2.4, 0.8, Location.BANK),
+    Card.WANTED: (1.8, 0.8, Location.DOC),
+    Card.ELIXIR: (3.4, 0.3, Location.DOC),
+    Card.CATTLE_HERDER: (0.8, 2.0, Location.PRAIRIE),
+    Card.LASSO: (2.5, 2.5, Location.PRAIRIE),
+    Card.RECRUITMENT: (1.5, 3.0, Location.PRAIRIE),
+    Card.PERSUASION: (3.0, 4.0, Location.TOWN_HALL),
+    Card.BRIBE: (3.0, 3.0, Location.TOWN_HALL),
 }
-TRICK_WORTH = np.array([_TRICKS.get(Card(card), 0.0) for card in range(DRAWN_CARDS)])
+TRICK_WORTH, _WAIT, _MOMENT = np.array(
+    [_TRICKS.get(Card(card), (0, 1, NOWHERE)) for card in range(DRAWN_CARDS)]
+).T.copy()
 _JOE_WORTH = 2.6
 
 ByCard = Annotated[Array, np.float32, DRAWN_CARDS]
@@ -48,14 +51,18 @@ Grades = Annotated[Array, np.float32, _GRADES + 1]
 class Outlook(Record):
     players: Int
     sheriff: Int
-    location: Int  # The one being resolved, or -1 while dice are rolled.
+    location: Int  # The one being resolved, or NOWHERE while dice are rolled.
     future: Number  # How many rounds are likely to follow this one.
     lasting: Number  # From 0 in the last round towards 1 with many to come.
     score: BySeat  # With hidden cards at their mean.
     menace: BySeat  # In proportion to each seat's chance of winning.
     stake: BySeat  # What a point for each seat is worth to the bot: 1 for itself.
     liquidity: Number
+    reserve: Number
     badge: Number
+    # What it is worth to bring the end nearer, for each nugget dug and each deed taken.
+    digging: Number
+    building: Number
     card: ByCard  # The worth of holding one.
     unseen: ByCard  # How many copies may be in a deck, or hidden in a hand.
     mean_deed: Number  # The worth of an unseen one.
@@ -78,16 +85,16 @@ def first_set(flags: Array, otherwise: int) -> int:
 @compiled
 def held(sight: Sight, seat: int, card: int) -> int:
     """How many of a card the seat is known to hold."""
-    return int(
-        sight.deeds[seat, card] if card < DEED_CARDS else sight.cards[seat, card - DEED_CARDS]
-    )
+    if card < DEED_CARDS:
+        return int(sight.deeds[seat, card])
+    return int(sight.cards[seat, card - DEED_CARDS])
 
 
 @compiled
 def cash(outlook: Outlook, dollars: float) -> float:
     """The worth of a purse: its points, and the keeps and bribes that its first dollars buy."""
     dollars = max(dollars, 0.0)
-    return dollars / 2 + outlook.liquidity * dollars / (dollars + 4)
+    return dollars / 2 + outlook.liquidity * dollars / (dollars + outlook.reserve)
 
 
 @compiled
@@ -106,10 +113,11 @@ def deeds_left(sight: Sight) -> int:
 
 
 @compiled
-def _rounds_to_come(sight: Sight, outlook: Outlook) -> float:
+def _rounds_to_come(sight: Sight, style: Style, outlook: Outlook) -> float:
     """Until the mine or the deeds run out, at their usual rates."""
-    nuggets_a_round = 1.1 + 0.35 * outlook.players
-    deeds_a_round = 2.0
+    dug = max(sight.starting_nuggets - sight.mine, 0)
+    nuggets_a_round = (dug + 4) / (sight.round + 1.5)
+    deeds_a_round = 2.1
     if sight.cowboys_rule:
         deeds_a_round = 2.1 if sight.second_actions and outlook.players > 2 else 1.1
     by_mine, by_deeds = sight.mine / nuggets_a_round, deeds_left(sight) / deeds_a_round
@@ -117,7 +125,10 @@ def _rounds_to_come(sight: Sight, outlook: Outlook) -> float:
         by_mine += 0.9 if sight.mine else 0.0
     if outlook.location > Location.TOWN_HALL:
         by_deeds += 0.9 if by_deeds else 0.0
-    return max(min(by_mine, by_deeds) - 0.6, 0.0)
+    mine_first = min(max(0.5 + (by_deeds - by_mine) / (2 + (by_deeds + by_mine) / 2), 0.0), 1.0)
+    outlook.digging = mine_first / nuggets_a_round
+    outlook.building = (1 - mine_first) / deeds_a_round
+    return max(min(by_mine, by_deeds) - style.horizon, 0.0)
 
 
 @compiled
@@ -184,10 +195,11 @@ def _grade_unseen(outlook: Outlook, first: int, end: int, grades: Array) -> tupl
 
 @compiled
 def _value_cards(sight: Sight, style: Style, outlook: Outlook) -> None:
-    safe = 1 - style.theft_risk * outlook.lasting
-    usable = style.tricks * (outlook.future + 0.1) / (outlook.future + 1.5)
+    safe, decoy = 1 - style.theft_risk * outlook.lasting, style.decoy * outlook.lasting
     for card in range(DRAWN_CARDS):
-        outlook.card[card] = safe * WORTH[card] + usable * TRICK_WORTH[card]
+        chances = outlook.future + (_MOMENT[card] > outlook.location)
+        usable = style.tricks * chances / (chances + _WAIT[card])
+        outlook.card[card] = safe * WORTH[card] + usable * TRICK_WORTH[card] + decoy
     outlook.card[Card.NERVOUS_JOE.value] = _JOE_WORTH
     _count_unseen(sight, outlook)
     deeds, deed_worth = _grade_unseen(outlook, 0, DEED_CARDS, outlook.deed_grades)
@@ -226,25 +238,31 @@ def _weigh_rivals(style: Style, outlook: Outlook) -> None:
     """A lead matters more as the rounds run out."""
     sharpness = style.envy / (3 * math.sqrt(outlook.future + 1))
     top = rivals = 0.0
-    for seat in range(outlook.players):
+    for seat in range(1, outlook.players):
         top = max(top, outlook.score[seat])
     for seat in range(outlook.players):
-        outlook.menace[seat] = math.exp(max(sharpness * (outlook.score[seat] - top), -20.0))
+        outlook.menace[seat] = math.exp(
+            min(max(sharpness * (outlook.score[seat] - top), -20.0), 0.0)
+        )
         rivals += outlook.menace[seat] if seat != ME else 0.0
     for seat in range(1, MAX_PLAYERS):
         share = outlook.menace[seat] / rivals if seat < outlook.players else 0.0
         outlook.stake[seat] = -style.spite * share
     outlook.stake[ME] = 1
+    lead = min(max(outlook.score[ME] - top + 3, -10.0), 10.0)
+    a_round_sooner = style.closing * lead / (2 * outlook.future + 3)
+    outlook.digging *= a_round_sooner
+    outlook.building *= a_round_sooner
 
 
 @compiled
 def appraise(sight: Sight, style: Style, outlook: Outlook) -> None:
     outlook.players = 2 + sight.seated[2] + sight.seated[3] + sight.seated[4]
     outlook.sheriff = first_set(sight.sheriff, ME)
-    outlook.location = first_set(sight.location, -1)
-    future = outlook.future = _rounds_to_come(sight, outlook)
+    outlook.location = first_set(sight.location, NOWHERE)
+    future = outlook.future = _rounds_to_come(sight, style, outlook)
     outlook.lasting = future / (future + 1.5)
-    outlook.liquidity = style.liquidity * outlook.lasting
+    outlook.liquidity, outlook.reserve = style.liquidity * outlook.lasting, style.reserve
     to_the_end = math.pow(style.badge_kept, future)
     rounds_held = (1 - to_the_end) / (1 - style.badge_kept)
     outlook.badge = BADGE_POINTS * to_the_end + style.badge_perks * rounds_held

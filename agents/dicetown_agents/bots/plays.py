@@ -69,7 +69,7 @@ def _effect(sight: Sight, style: Style, outlook: Outlook, card: int, seat: int) 
             return stake * 0.7 * best_cowboy(sight, style, outlook, seat)
         case Card.ELIXIR:
             return stake * doc_visit(sight, style, outlook)
-    return stake * 1.5 * TRICK_WORTH[card]
+    return stake * TRICK_WORTH[card]
 
 
 @compiled

@@ -149,7 +149,7 @@ def prize(
             dug = nuggets_dug(sight, seat, dice)
             blasted = float(nuggets_dug(sight, seat, 2 * dice) - dug)
             worth = dug + _bonus(sight, outlook, seat, Card.DYNAMITE, blasted)
-            return style.gold_mine * stake * worth
+            return style.gold_mine * stake * worth + outlook.digging * dug
         case Location.BANK:
             worth = income(sight, outlook, seat, float(sight.bank))
             if sight.cowboys_rule:
@@ -166,7 +166,8 @@ def prize(
         case Location.SHERIFF:
             return style.badge * badge(outlook, seat)
         case Location.TOWN_HALL:
-            return style.town_hall * stake * _deeds(sight, outlook, seat, dice)
+            worth = style.town_hall * stake * _deeds(sight, outlook, seat, dice)
+            return worth + (0.0 if sight.cowboys_rule else outlook.building * min(dice, 2))
     cows = cattle(sight, style, outlook, seat, dice)
     recruit = stake * best_cowboy(sight, style, outlook, seat)
     return style.prairie * (max(cows, recruit) if seat == ME else min(cows, recruit))

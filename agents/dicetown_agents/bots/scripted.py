@@ -56,7 +56,7 @@ def _choice_worth(sight: Sight, style: Style, outlook: Outlook, seat: int) -> fl
 def _worth(sight: Sight, style: Style, mind: Mind, verb: int, noun: int) -> float:
     """Passing is worth 0."""
     outlook = mind.outlook
-    cheater = style.patience * outlook.card[Card.CHEATER.value]
+    cheater = style.cheating * outlook.card[Card.CHEATER.value]
     match verb:
         case Verb.PLACE:
             return keeps.place_gain(sight, outlook, mind.odds, noun) - cheater

@@ -1,4 +1,4 @@
-"""A style is data: what a player likes, and how it judges. The defaults are those of `expert`."""
+"""A style is data: what a player likes, and how it judges."""
 
 from dataclasses import astuple, dataclass, replace
 from typing import Annotated
@@ -31,7 +31,7 @@ class Style(Record):
     # As a bidder: the part of a tie's worth that it offers...
     opening_bid: Number = 0.15  # against rivals who have never paid a bribe,
     bid: Number = 0.45  # against those who have,
-    top_bid: Number = 0.8  # and at most, in open bidding or when the Sheriff is tied too.
+    top_bid: Number = 0.8  # and at most.
 
     # As Sheriff: the weight of a bribe, of who gets the prize, and of a lottery.
     greed: Number = 1.0
@@ -49,6 +49,14 @@ class Style(Record):
     patience: Number = 0.9  # It plays one for this part of its worth.
     tie_share: Number = 0.35  # What it gets of a tie that another Sheriff settles.
     haste: Number = 0.0  # The worth of cutting rivals short, for each die that they lack.
+    reserve: Number = 4.0  # The dollars that hold half of a purse's liquidity.
+    denial: Number = 1.0  # In keeps, the weight of what rivals would win.
+    hurry: Number = 1.0  # Scales the odds that a rival finishes first.
+    closing: Number = 0.3  # How much it hastens the end when ahead, and delays it when behind.
+    horizon: Number = 0.6  # The part of the present round's take that it counts as gone.
+    cheating: Number = 0.9  # Its patience with a Cheater.
+    tied_bid: Number = 0.8
+    decoy: Number = 0.0  # What any card is worth for drawing thieves off the others.
     cow: Number = 0.3  # The worth of a cow, apart from the biggest herd.
     cowboy: Number = 0.2  # The worth of a cowboy, for each round to come.
 
@@ -58,7 +66,32 @@ class Style(Record):
 
 STYLE = dtype_of(Style)
 
-EXPERT = Style()
+# Tuned by play against itself and the other styles. It leans to the Town Hall because rivals who
+# see a strong hand give that up.
+EXPERT = Style(
+    gold_mine=0.5,
+    bank=0.8,
+    general_store=0.72,
+    saloon=0.92,
+    town_hall=1.5,
+    doc=1.15,
+    spite=1.35,
+    envy=1.2,
+    bid=0.27,
+    tied_bid=0.5,
+    greed=0.65,
+    thrift=0.88,
+    later_thrift=1.08,
+    liquidity=4.5,
+    badge_perks=1.05,
+    badge_kept=0.17,
+    theft_risk=0.1,
+    patience=0.65,
+    tie_share=0.22,
+    haste=0.27,
+    hurry=1.5,
+    closing=0.05,
+)
 
 # The others look one roll ahead, mind their own score, and play a card at the first fair chance.
 _AMATEUR = Style(plans=0, spite=0.5, envy=0, patience=0.5, opening_bid=0.3, bid=0.3, top_bid=0.6)
