@@ -27,9 +27,11 @@ def print_sheet(sheet: Sheet) -> None:
     for columns in _side_by_side(widths, console.width):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for column in columns:
-            justify = "right" if column else "left"
             table.add_column(
-                lines[0][column], justify=justify, overflow="fold", max_width=_WIDEST_COLUMN
+                lines[0][column],
+                justify="right" if column else "left",
+                overflow="fold",
+                max_width=_WIDEST_COLUMN,
             )
         for row in sheet.rows:
             table.add_row(*(row[column] for column in columns))
