@@ -40,6 +40,8 @@ class Handover:
     def __init__(self, agent: Agent, skill: str, stand_in: Agent) -> None:
         self._skill = SKILLS.index(one_of("skill", skill, SKILLS))
         self._agent, self._stand_in = Seated(agent), Seated(stand_in)
+        # Those that either was trained under, if it is a policy.
+        self.rules = getattr(agent, "rules", None) or getattr(stand_in, "rules", None)
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         observations, masks = checked_batch(observations, masks)

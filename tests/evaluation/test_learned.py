@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import guests
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.evaluation.habits import _Onlooker, _Tally
 from dicetown_agents.skills import NO_SKILL, SKILLS, Handover, skill_of
@@ -138,6 +139,10 @@ def test_a_handover_gives_away_one_skill(skill):
         actions = shared.act(*asked)
         assert np.array_equal(actions, np.where(handed, greedy.act(*asked), first.act(*asked)))
         batch.step(actions)
+
+
+def test_a_handover_keeps_the_rules_that_its_policy_was_trained_under():
+    assert Handover(load_agent("greedy"), "keep", guests.TrainedForThree()).rules.players == 3
 
 
 def test_the_ablation_finds_the_one_skill_that_differs():
