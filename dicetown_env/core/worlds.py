@@ -146,4 +146,5 @@ def deal_world(game: Table, seat: int, seed: np.uint64) -> None:
         for offered in range(how_many(player.bid.cards), player.bid.card_count):
             pick = chance(game, SALOON_STREAM, hand_size(player) - offered)
             player.bid.cards[nth_card(player.hand, player.bid.cards, pick)] += 1
-    game.to_ask = game.question.asked & ~only(seat)
+    if game.question.decision == Decision.KEEP or game.question.decision == Decision.BID:
+        game.to_ask = game.question.asked & ~only(seat)
