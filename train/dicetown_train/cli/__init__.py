@@ -17,6 +17,7 @@ COMMANDS: dict[str, str] = {
     "arena": "arena",
     "play": "play",
     "replay": "replay",
+    "soak": "soak",
 }
 
 
