@@ -1,0 +1,75 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from dicetown_env import Game, files
+from dicetown_env.game import MAX_DECISIONS
+from playouts import busy_game, played
+
+# Written by version 0.1.0. Every later version must replay it, so never write it again.
+SAMPLE = Path(__file__).parents[1] / "data/record-format-1.json"
+SAMPLE_SCORES = [13, 21, 21]
+
+
+def test_a_record_of_format_1_still_replays():
+    record = files.read_json(SAMPLE)
+    game = Game.from_record(record)
+    assert (game.is_over, game.scores()) == (True, SAMPLE_SCORES)
+    assert game.record() == record
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_record_saved_on_windows_reads_the_same(tmp_path, encoding):
+    path = tmp_path / "my game.json"
+    path.write_text(SAMPLE.read_text(), encoding=encoding, newline="\r\n")
+    assert Game.from_record(files.read_json(path)).scores() == SAMPLE_SCORES
+
+
+@pytest.mark.parametrize("content", [b"", b'{"format": 1,', b"\xff\x00\xfe", b"[" * 100_000])
+def test_a_file_that_is_not_json_is_named(tmp_path, content):
+    (tmp_path / "bad.json").write_bytes(content)
+    with pytest.raises(ValueError, match=r"bad\.json is not valid JSON"):
+        files.read_json(tmp_path / "bad.json")
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    with (tmp_path / "huge.json").open("wb") as file:
+        file.truncate(files.MAX_FILE_BYTES + 1)
+    with pytest.raises(ValueError, match="limit of 32 MiB"):
+        files.read_json(tmp_path / "huge.json")
+
+
+def test_a_record_of_a_game_from_a_position_holds_that_position():
+    game = played(busy_game(5), steps=30)
+    record = json.loads(json.dumps(game.record()))
+    assert list(record) == ["format", "rules", "seed", "position", "actions"]
+    assert Game.from_record(record).events() == game.events()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"format": 2, "new": 1}, "format is 2, and this version of Dice Town reads format 1"),
+        ({"format": True}, "format is True"),
+        ({"seed": None}, "seed must be"),
+        ({"moves": []}, "unknown key 'moves'"),
+        ({"rules": {"players": 9}}, "players must be"),
+        ({"position": {"rules": {"players": 5}}}, "rules differ"),
+        ({"actions": [[0]]}, "actions[0] must be [seat, action name]"),
+        ({"actions": [[0, 2]]}, "actions[0] must be [seat, action name]"),
+        ({"actions": [[7, "pass"]]}, "actions[0]: seat must be"),
+        ({"actions": [[0, "keep none"], [0, "keep none"]]}, "actions[1]: 'keep none'"),
+        ({"actions": [[0, "wait"]] * (MAX_DECISIONS + 1)}, "at most 350000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_record_names_the_cause(change, named):
+    with pytest.raises(ValueError, match=re.escape(named)):
+        Game.from_record(Game(seed=0).record() | change)
+
+
+def test_a_record_names_what_it_lacks():
+    with pytest.raises(ValueError, match="lacks seed, actions"):
+        Game.from_record({"format": 1, "rules": {}})
