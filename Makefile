@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint docs chromium
+.PHONY: demo test lint docs chromium coverage mutations
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
 demo: $(INSTALLED)
@@ -31,6 +31,15 @@ chromium:
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/make_reference.py
+
+# Compiled code cannot be traced, so this runs the rules as plain Python.
+coverage: $(INSTALLED)
+	NUMBA_DISABLE_JIT=1 $(BIN)/coverage run --branch --source dicetown_env/core -m pytest -q \
+		tests/rules tests/trust/test_worlds.py -k "not (twins or uniformly or plays_to_its_end)"
+	$(BIN)/coverage report --show-missing --skip-covered --precision 1 --fail-under 98
+
+mutations: $(INSTALLED)
+	$(BIN)/python tests/mutations.py
 
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
