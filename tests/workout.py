@@ -1,0 +1,59 @@
+"""Drives every kernel hard, and prints a digest of all that came out.
+
+Run with NUMBA_DISABLE_JIT=1 or NUMBA_BOUNDSCHECK=1, it must finish and print the same digest.
+"""
+
+import hashlib
+import json
+import sys
+import warnings
+
+import numpy as np
+
+from dicetown_env import Batch
+from dicetown_env.encoding.rewards import REWARDS
+from dicetown_env.soak import soak
+from playouts import busy_game, decisions, played, some_rules
+from tabletop import Table, hand
+
+
+def crowded_games():
+    """The deepest agenda, and the most news between two decisions."""
+    cards = [["brute", "cheater"], ["brute", "cheater"], ["wanted"], [], []]
+    spenders = [hand(cup="K K K K K", dollars=0, cards=held) for held in cards[:2]]
+    others = [hand(cup="9 9 9 9 9", cards=held) for held in cards[2:]]
+    yield (
+        Table(*spenders, *others)
+        .play("keep 9 9", "keep K K", "keep K K", "keep 9 9", "keep 9 9")
+        .game
+    )
+    suits = ["spades", "hearts", "diamonds", "clubs"] * 3
+    rider = hand("A A A A A", cowboys=suits[1:])
+    yield Table(rider, hand("K K K K K"), cowboys=True).play("recruit cowboy").game
+
+
+def outputs(games):
+    for seed, game in enumerate([*crowded_games(), *map(busy_game, range(games))]):
+        for step, actor in enumerate(decisions(game, seed)):
+            yield game.observe(actor).tobytes() + game.action_mask().tobytes()
+            if step % 16 == 0:
+                world = played(game.sample_world(actor, step), steps=5)
+                yield world.state().tobytes() + json.dumps(game.view(actor)).encode()
+        yield json.dumps([game.events(), game.score_breakdown(), game.ranks()]).encode()
+    for seed, reward in enumerate(REWARDS):
+        rules = [some_rules(seed + slot).replace(deeds=[0, 0, 1, 0, 1]) for slot in range(games)]
+        batch, rng = Batch(rules, seed=seed, reward=reward), np.random.default_rng(seed)
+        for _ in range(40):
+            rewards, _ = batch.step(batch.legal[np.arange(games), rng.integers(batch.legal_counts)])
+            yield rewards.tobytes() + batch.observations.tobytes() + batch.masks.tobytes()
+        yield batch.states().tobytes() + batch.observe(1).tobytes()
+    yield repr(soak(150 * games, slots=games)).encode()
+
+
+def digest(games):
+    return hashlib.sha256(b"".join(outputs(games))).hexdigest()
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("error", category=RuntimeWarning)
+    print(digest(int(sys.argv[1])))
