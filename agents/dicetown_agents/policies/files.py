@@ -1,0 +1,105 @@
+"""Policy files: weights in safetensors, described by JSON in its metadata. Nothing is unpickled."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from dicetown_agents.bots import BOTS
+from dicetown_agents.policies.networks import NETWORKS, Weights
+from dicetown_agents.policies.policy import Policy
+from dicetown_agents.protocol import Agent
+from dicetown_agents.skills import Handover
+from dicetown_env import OBSERVATION, Rules
+from dicetown_env.checks import brief, one_of
+from dicetown_env.compiler import Array
+from dicetown_env.files import write_atomically
+
+POLICY_FORMAT = 1
+BEST, LATEST = "best.safetensors", "latest.safetensors"
+CHAMPION = Path(__file__).with_name("champion.safetensors")
+
+
+def write_tensors(path: Path, tensors: Weights, described: Mapping[str, Any]) -> None:
+    """Each value of `described` is stored as JSON."""
+    metadata = {key: json.dumps(value) for key, value in described.items()}
+    arrays = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
+    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Read what `write_tensors` wrote, if it is of this kind, format version and layout."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            described = {key: json.loads(text) for key, text in (file.metadata() or {}).items()}
+            if described.get("kind") != kind:
+                raise ValueError("its metadata does not say that it is one")
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is not a {kind} file, or is damaged: {error}") from None
+    for key, known in (("format", version), ("layout", OBSERVATION.version)):
+        if described.get(key) != known:
+            raise ValueError(
+                f"{path} has {key} version {brief(described.get(key))}, and this version of "
+                f"Dice Town reads {known}: upgrade Dice Town to open it"
+            )
+    return tensors, described
+
+
+def save_policy(
+    path: str | os.PathLike[str],
+    network: str,
+    weights: Weights,
+    rules: Rules,
+    recipe: Mapping[str, Any],
+    steps: int,
+) -> None:
+    NETWORKS[one_of("network", network, NETWORKS)](weights)  # Never write what cannot be read.
+    described = {
+        "kind": "Dice Town policy",
+        "format": POLICY_FORMAT,
+        "layout": OBSERVATION.version,
+        "network": network,
+        "rules": rules.to_dict(),
+        "recipe": recipe,
+        "steps": steps,
+    }
+    write_tensors(Path(path), weights, described)
+
+
+def read_policy(path: str | os.PathLike[str]) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The weights and description in a policy file, or in a run folder's best policy."""
+    path = Path(path)
+    if path.is_dir():
+        found = [path / name for name in (BEST, LATEST) if (path / name).is_file()]
+        if not found:
+            raise ValueError(f"{path} is not a run folder: it holds neither {BEST} nor {LATEST}")
+        path = found[0]
+    return read_tensors(path, "Dice Town policy", POLICY_FORMAT)
+
+
+def load_policy(path: str | os.PathLike[str], seed: int = 0, deterministic: bool = False) -> Agent:
+    weights, described = read_policy(path)
+    try:
+        network = NETWORKS[one_of("network", described.get("network"), NETWORKS)](weights)
+        rules, recipe = Rules.from_dict(described.get("rules", {})), described.get("recipe")
+        if not isinstance(recipe, dict):
+            raise ValueError(f"recipe must be a mapping, not {brief(recipe)}")
+        policy = Policy(
+            network, seed, deterministic, None if recipe.get("variants") else rules, recipe
+        )
+        return with_partner(policy, recipe.get("skill"), recipe.get("partner"), seed)
+    except ValueError as error:
+        raise ValueError(f"{path} is not a valid policy: {error}") from None
+
+
+def with_partner(policy: Policy, skill: Any, partner: Any, seed: int = 0) -> Agent:
+    """A policy that learned one skill leaves other decisions to the bot that it learned with."""
+    if skill is None:
+        return policy
+    return Handover(BOTS[one_of("partner", partner, BOTS)](seed), skill, policy)
