@@ -1,5 +1,7 @@
 """The board game Dice Town, for reinforcement learning."""
 
+import gymnasium
+
 from dicetown_env import dicetown_v0
 from dicetown_env.actions import ACTION_INDEX, IllegalAction
 from dicetown_env.batch import Batch
@@ -22,3 +24,12 @@ __all__ = [
     "Rules",
     "dicetown_v0",
 ]
+
+# Gymnasium's default wrappers would hide `action_masks`, so the env makes their checks itself.
+gymnasium.register(
+    "DiceTown-v0",
+    entry_point="dicetown_agents.one_seat:OneSeatEnv",
+    vector_entry_point="dicetown_agents.one_seat:OneSeatVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

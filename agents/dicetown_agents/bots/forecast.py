@@ -9,7 +9,6 @@ from dicetown_agents.bots.solver import FIRST_HAND, HANDS, SETS, WITH_DIE
 from dicetown_env.compiler import Array, Record, dtype_of, records
 from dicetown_env.core.dice import DICE, FACES, POKER_CLASS, POKER_RANK, SET_COUNTS, SET_SIZE
 
-
 # A pace is how many more keeps a player will choose before a last roll, up to three or more.
 PACES = 4
 

@@ -1,6 +1,5 @@
 """One agent against fixed opponents."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -14,6 +13,7 @@ from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
+from dicetown_agents.seating import one_for_each_seat
 from dicetown_agents.skills import SKILLS
 from dicetown_env import Rules
 from dicetown_env.checks import brief, flag, whole_number
@@ -139,13 +139,5 @@ def evaluate(
 
 def _rivals(opponents: Any, players: int, deterministic: bool) -> tuple[list[Entrant], list[int]]:
     """The distinct opponents, and the entrant in each seat when the agent is in the first."""
-    specs = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-    if len(specs) not in (1, players - 1):
-        each = f" or {players - 1}, one for each other seat" if players > 2 else ""
-        raise ValueError(
-            f"with {players} players, opponents must be one agent{each}, not {len(specs)}"
-        )
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in specs]
-    distinct = dict(zip(keys, specs, strict=True))
-    seats = [1 + list(distinct).index(key) for key in keys] * ((players - 1) // len(keys))
-    return [enter(spec, deterministic) for spec in distinct.values()], [AGENT, *seats]
+    specs, seats = one_for_each_seat(opponents, players)
+    return [enter(spec, deterministic) for spec in specs], [AGENT, *(1 + kind for kind in seats)]

@@ -1,0 +1,99 @@
+"""Many one-seat games over one Batch, as SB3 wants them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from dicetown_agents.one_seat.line_up import Opponents
+from dicetown_agents.one_seat.seats import Seats
+from dicetown_env import ACTION_NAMES
+from dicetown_env.compiler import Array
+from dicetown_env.envs.spaces import vector_space
+from dicetown_env.render import render, valid_render_mode
+
+
+class DiceTownVecEnv(VecEnv):
+    """Takes the keywords of `DiceTown-v0`. The info of a game that ended has `episode` too."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Opponents = "greedy",
+        *,
+        seed: int | None = None,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self._seats = Seats(num_envs, opponents, **options)
+        self.render_mode = valid_render_mode(render_mode)
+        super().__init__(num_envs, vector_space(), spaces.Discrete(len(ACTION_NAMES)))
+        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        self._seeds = self._seats.slot_seeds(seed)
+        return self._seeds
+
+    def reset(self) -> Array:
+        self._seats.reset(self._seeds, {k: v for given in self._options for k, v in given.items()})
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = self._lengths[:] = 0
+        return self._seats.batch.observations.copy()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        rewards, endings = self._seats.step(self._actions)
+        self._returns += rewards
+        self._lengths += 1
+        done = np.zeros(self.num_envs, bool)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for slot, (observation, info) in endings.items():
+            episode = {"r": float(self._returns[slot]), "l": int(self._lengths[slot])}
+            infos[slot] = info | {
+                "terminal_observation": observation,
+                "TimeLimit.truncated": False,
+                "is_success": info["rank"] == 1,
+                "episode": episode,
+            }
+            done[slot], self._returns[slot], self._lengths[slot] = True, 0, 0
+        return self._seats.batch.observations.copy(), rewards, done, infos
+
+    def action_masks(self) -> Array:
+        return self._seats.batch.masks.view(bool).copy()
+
+    def env_method(
+        self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
+    ) -> Any:
+        if method_name == "action_masks":
+            masks = self.action_masks()
+            return masks if indices is None else masks[list(self._get_indices(indices))]
+        if method_name == "render":
+            return [self._render(slot) for slot in self._get_indices(indices)]
+        raise AttributeError(f"the games offer action_masks and render, not {method_name!r}")
+
+    def get_images(self) -> Sequence[Array | None]:
+        return self.env_method("render")
+
+    def _render(self, slot: int) -> Any:
+        game, seat = self._seats.batch.game(slot), int(self._seats.seats[slot])
+        return render(game, self.render_mode or "ansi", seat)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"cannot set {attr_name!r}: make a new DiceTownVecEnv instead")
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
+        """Like a Monitor's, our infos report episodes, so evaluation ignores VecNormalize."""
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """There is nothing to release."""

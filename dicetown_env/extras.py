@@ -1,0 +1,17 @@
+"""Optional libraries, and the error for a missing one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports of libraries that the base install leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f"this needs {error.name}, from the `{extra}` extra: "
+            f'run pip install ".[{extra}]" in the checkout',
+            name=error.name,
+        ) from error

@@ -1,0 +1,71 @@
+"""Stock sb3-contrib on our environments, with any illegal action an error."""
+
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from sb3_contrib.common.maskable.distributions import MaskableCategorical
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
+
+from dicetown_agents import evaluate, load_agent
+from dicetown_agents.sb3 import DiceTownVecEnv
+from dicetown_env import ACTION_NAMES, Batch, Rules
+
+ID = "dicetown_env:DiceTown-v0"
+SMALL = {"players": 2, "nuggets": 3, "on_illegal": "raise"}
+
+
+def trained(env, **arguments):
+    model = MaskablePPO("MlpPolicy", env, n_steps=64, batch_size=64, n_epochs=1, seed=0)
+    model.learn(128, **arguments)
+    assert len(model.ep_info_buffer) > 2, "training must cross game boundaries"
+    return model
+
+
+def test_two_subprocess_workers():
+    env = make_vec_env(
+        ID, 2, env_kwargs=SMALL, vec_env_cls=partial(SubprocVecEnv, start_method="spawn")
+    )
+    trained(env)
+    env.close()
+
+
+@pytest.mark.parametrize(
+    "make", [partial(make_vec_env, ID, 2, env_kwargs=SMALL), partial(DiceTownVecEnv, 2, **SMALL)]
+)
+def test_evaluation_callback_and_normalisation(make):
+    callback = MaskableEvalCallback(
+        VecNormalize(make()), n_eval_episodes=4, eval_freq=32, verbose=0
+    )
+    trained(VecNormalize(make()), callback=callback)
+    assert -1 <= callback.last_mean_reward <= 1
+
+
+def test_a_saved_model_is_an_agent(tmp_path):
+    model = trained(gymnasium.make(ID, **SMALL))
+    model.save(tmp_path / "model.zip")
+    agent, batch = load_agent(tmp_path / "model.zip", deterministic=True), Batch(size=16)
+    expected, _ = model.predict(batch.observations, deterministic=True, action_masks=batch.masks)
+    assert (agent.act(batch.observations, batch.masks) == expected).all()
+    assert evaluate(tmp_path / "model.zip", "random", 100, Rules(nuggets=2)).games == 100
+
+
+def test_a_zip_that_is_no_model_is_named(tmp_path):
+    (tmp_path / "notes.zip").write_bytes(b"notes")
+    with pytest.raises(ValueError, match=r"notes\.zip is not a MaskablePPO model"):
+        load_agent(tmp_path / "notes.zip")
+
+
+def test_masking_peaked_logits_again_stays_a_distribution():
+    batch, noise = Batch(size=500), torch.Generator().manual_seed(0)
+    for _ in range(20):
+        logits = torch.randn(500, len(ACTION_NAMES), generator=noise) * 20
+        chances = MaskableCategorical(logits=logits)
+        chances.apply_masking(batch.masks)
+        assert np.allclose((chances.probs.numpy() * batch.masks).sum(axis=1), 1, atol=1e-4)
+        batch.step(chances.probs.argmax(dim=1).numpy())
