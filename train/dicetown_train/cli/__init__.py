@@ -12,7 +12,8 @@ from collections.abc import Sequence
 
 from dicetown_env import __version__
 
-COMMANDS: dict[str, str] = {
+COMMANDS = {
+    "train": "train",
     "eval": "evaluate",
     "arena": "arena",
     "play": "play",

@@ -1,0 +1,69 @@
+"""Train a policy from a recipe.
+
+examples:
+  dicetown train quick --out runs/quick
+  dicetown train league --players 3 --set ppo.entropy=0.02 --set steps=5_000_000
+  dicetown train --resume --out runs/quick
+"""
+
+import argparse
+import json
+import sys
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from dicetown_env.extras import needs_extra
+from dicetown_train.cli.rule_flags import add_rule_flags, given_options
+
+
+def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="override the recipe")
+    add("--out", type=Path, metavar="DIR", help="default: a new folder under runs/")
+    add("--resume", action="store_true", help="go on from the last checkpoint in --out")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+    add_rule_flags(parser)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file or a shipped name")
+    parser.add_argument("--seed", type=int, metavar="N", help="override the recipe's seed")
+    add_recipe_flags(parser)
+
+
+def overrides_from(args: argparse.Namespace) -> dict[str, Any]:
+    from dicetown_train.recipe_files import parse_value, split_setting
+
+    overrides = {key: parse_value(value) for key, value in map(split_setting, args.set)}
+    return overrides | {f"rules.{name}": value for name, value in given_options(args).items()}
+
+
+def out_folder(args: argparse.Namespace) -> Path:
+    if args.out is None and args.resume:
+        raise ValueError("--resume needs --out DIR, the folder to go on in")
+    return args.out or Path("runs", f"{Path(args.config).stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+
+
+def run(args: argparse.Namespace) -> None:
+    with needs_extra("train"):
+        from dicetown_train.recipe_files import load_recipe
+    if args.config is None and not args.resume:
+        raise ValueError("name a recipe, such as `quick`, or give --resume --out DIR")
+    out = out_folder(args)
+    overrides = overrides_from(args) | ({} if args.seed is None else {"seed": args.seed})
+    source = args.config or out / "recipe.toml"
+    if args.resume and not (out / "recipe.toml").is_file():
+        raise ValueError(f"there is no run to resume in {out}: it has no recipe.toml")
+    recipe = load_recipe(source, overrides)
+    with needs_extra("train"):  # Only now, so that a mistake in a recipe is reported at once.
+        from dicetown_train.training import train
+
+    with redirect_stdout(sys.stderr):
+        history = train(recipe, out, resume=args.resume, progress=True)
+    best = max(reversed(history), key=lambda row: row["win_rate"])
+    if args.json:
+        print(json.dumps({"out": str(out), "best": best, "latest": history[-1]}))
+    else:
+        print(f"The run is in {out}. Its best policy came after {best['steps']:,} steps.")

@@ -1,0 +1,84 @@
+"""Who the learner plays against: bots, other policies, its past selves and its present self."""
+
+from typing import Any
+
+import numpy as np
+
+from dicetown_agents import Agent, Turns, load_agent
+from dicetown_agents.policies import Policy
+from dicetown_agents.policies.files import with_partner
+from dicetown_agents.policies.networks import NETWORKS, Weights
+from dicetown_agents.protocol import Actions, Masks, Observations
+from dicetown_agents.seating import Seated
+from dicetown_env.compiler import Array
+from dicetown_env.core.state import MAX_PLAYERS
+from dicetown_train.recipe import SELF, SNAPSHOTS, Recipe
+
+LEARNER = -1
+
+
+class League:
+    """Draws an opponent for each seat of each game, and then plays as them."""
+
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self._recipe = recipe
+        self._names = [name for name in recipe.opponent_names() if name not in (SELF, SNAPSHOTS)]
+        self._members = [Seated(load_agent(name, seed)) for name in self._names]
+        self.snapshots: list[Weights] = []  # A ring: the oldest is replaced.
+        self.snapshots_taken = 0
+        self._weights = recipe.opponents
+        self._stream = np.random.default_rng([seed, 0])
+        self._line_ups: dict[int, Array] = {}
+
+    def agent_from(self, network: str, weights: Weights) -> Agent:
+        recipe = self._recipe
+        return with_partner(Policy(NETWORKS[network](weights)), recipe.skill, recipe.partner)
+
+    def restore(self, network: str, snapshots: list[Weights], taken: int) -> None:
+        self.snapshots, self.snapshots_taken = snapshots, taken
+        self._members[len(self._names) :] = [
+            Seated(self.agent_from(network, weights)) for weights in snapshots
+        ]
+
+    def keep_up(self, steps: int, network: str, weights: Any) -> None:
+        """Move to the stage that is due, and take a snapshot of `weights()` if one is."""
+        recipe = self._recipe
+        self._weights = recipe.opponents_at(steps / recipe.steps)
+        due = steps // recipe.league.snapshot_every >= self.snapshots_taken
+        if due and SNAPSHOTS in recipe.opponent_names():
+            place, snapshots = self.snapshots_taken % recipe.league.snapshots, list(self.snapshots)
+            snapshots[place : place + 1] = [weights()]
+            self.restore(network, snapshots, self.snapshots_taken + 1)
+
+    def draw(self, games: int) -> Array:
+        """A member's index for every seat of some new games, or LEARNER for `self`."""
+        chances = [self._weights.get(name, 0) for name in (SELF, *self._names)]
+        chances += [self._weights.get(SNAPSHOTS, 0) / len(self.snapshots) for _ in self.snapshots]
+        ends = np.cumsum(chances) / sum(chances)
+        members = np.searchsorted(ends[:-1], self._stream.random((games, MAX_PLAYERS)), "right") - 1
+        alike = self._stream.random((games, 1)) < self._recipe.league.alike
+        return np.where(alike, members[:, :1], members)
+
+    def member(self, index: int) -> Seated:
+        return self._members[index]
+
+    def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions:
+        """The league as one opponent, for an environment that seats the learner itself."""
+        games, seats = np.divmod(turns.ids, MAX_PLAYERS)
+        members = np.array(
+            [self._line_up(g)[s] for g, s in zip(games.tolist(), seats, strict=True)]
+        )
+        actions = np.empty(len(masks), np.int64)
+        for index in np.unique(members):
+            rows = np.flatnonzero(members == index)
+            actions[rows] = self._members[index].act(
+                observations[rows], masks[rows], turns.rows(rows)
+            )
+        return actions
+
+    def _line_up(self, game: int) -> Array:
+        if game not in self._line_ups:
+            if len(self._line_ups) > 100 * self._recipe.ppo.games:  # The oldest is long over.
+                del self._line_ups[next(iter(self._line_ups))]
+            self._line_ups[game] = self.draw(1)[0]
+        return self._line_ups[game]

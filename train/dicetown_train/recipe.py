@@ -1,0 +1,154 @@
+"""Recipes: everything that a training run depends on, checked before any work starts."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from dicetown_agents.bots import BOTS
+from dicetown_env import Rules
+from dicetown_env.checks import one_of
+
+SELF, SNAPSHOTS = "self", "snapshots"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1e6)]
+Steps = Annotated[int, Field(ge=1, le=10**13)]
+
+
+def _as_weights(value: Any) -> Any:
+    if isinstance(value, str):
+        value = [value]
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return dict.fromkeys(value, 1.0)
+    return value
+
+
+Opponents = Annotated[dict[str, Weight], BeforeValidator(_as_weights)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Variant(Section):
+    share: Share = Field(description="The share of games that are played under these options.")
+    rules: dict[str, Any] = Field(description="Options laid over the recipe's `rules`.")
+
+
+class Stage(Section):
+    after: Share = Field(description="The share of `steps` after which the stage starts.")
+    opponents: Opponents = Field(description="Its opponents, as above.")
+
+
+class Ppo(Section):
+    layers: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
+        [256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
+    )
+    games: int = Field(256, ge=1, le=65536, description="Games played side by side.")
+    rollout: int = Field(8192, ge=64, le=2**20, description="Decisions gathered for each update.")
+    minibatch: int = Field(1024, ge=16, description="Decisions in each gradient step.")
+    epochs: int = Field(2, ge=1, le=100, description="Passes over each rollout.")
+    learning_rate: float = Field(1e-3, gt=0, le=1, description="At the start.")
+    final_learning_rate: Share | None = Field(None, description="Reached in a straight line.")
+    entropy: Share = Field(0.01, description="Weight of the bonus for varied play.")
+    final_entropy: Share | None = Field(None, description="Reached in a straight line.")
+    discount: Share = Field(0.997, description="For each of a seat's own decisions.")
+    gae_lambda: Share = Field(0.85, description="Lower trusts the critic more.")
+    clip: float = Field(0.2, gt=0, le=1, description="How far one update may move the policy.")
+    value_weight: Weight = Field(0.5, description="Weight of the critic's loss.")
+    max_grad_norm: float = Field(0.5, gt=0, description="Longer gradients are shortened.")
+
+
+class League(Section):
+    snapshots: int = Field(6, ge=1, le=100, description="How many past selves are kept.")
+    snapshot_every: Steps = Field(2_000_000, description="Steps between them.")
+    alike: Share = Field(0.5, description="The share of games whose opponents are all one kind.")
+
+
+class Judging(Section):
+    every: Steps = Field(250_000, description="Steps between evaluations, and checkpoints.")
+    games: int = Field(400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
+    opponents: str = Field("greedy", description="Who they are played against.")
+
+
+class Recipe(Section):
+    format: Literal[1] = Field(1, description="The version of the recipe format.")
+    trainer: Literal["fast", "sb3"] = Field(
+        "fast", description="`fast` is our PPO, and `sb3` is sb3-contrib's MaskablePPO."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="Fixes the games and the first weights.")
+    steps: Steps = Field(2_000_000, description="The learner's decisions, in all.")
+    device: str = Field(
+        "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="`auto` takes a CUDA GPU."
+    )
+    threads: int = Field(1, ge=1, le=256, description="PyTorch's CPU threads.")
+    reward: Literal["win", "rank", "score", "dense"] = Field("dense", description="What to raise.")
+    win_share: Share = Field(0, description="How much of the reward is `win` instead, at first.")
+    final_win_share: Share | None = Field(None, description="Reached in a straight line.")
+    start_from: str | None = Field(
+        None, description="A policy with the same `layers` to go on from."
+    )
+    skill: Literal["keep", "bribe", "cards"] | None = Field(None, description="Learn only this.")
+    partner: str = Field("expert", description="The bot that takes the other decisions.")
+    rules: dict[str, Any] = Field({}, description="The game's options.")
+    variants: list[Variant] = Field([], description="Other options, for a share of the games.")
+    opponents: Opponents = Field(
+        {"greedy": 1.0}, description="An agent, or agents by weight; also `self` and `snapshots`."
+    )
+    stages: list[Stage] = Field([], description="A curriculum: later opponents.")
+    ppo: Ppo = Ppo()
+    league: League = League()
+    evaluation: Judging = Judging()
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        self.rules_by_game()
+        one_of("partner", self.partner, BOTS)
+        if not all(sum(weights.values()) for weights in self._line_ups()):
+            raise ValueError("opponents needs at least one agent with a weight above 0")
+        if sum(variant.share for variant in self.variants) > 1 + 1e-9:
+            raise ValueError("the shares of variants must add up to at most 1")
+        if [stage.after for stage in self.stages] != sorted({stage.after for stage in self.stages}):
+            raise ValueError("stages must be in rising order of `after`")
+        if self.ppo.minibatch > self.ppo.rollout:
+            raise ValueError(f"ppo.minibatch must be at most ppo.rollout ({self.ppo.rollout})")
+        if self.ppo.rollout < 8 * self.ppo.games:
+            raise ValueError(f"ppo.rollout must be at least 8 times ppo.games ({self.ppo.games})")
+        fast_only = {
+            "skill": self.skill,
+            "variants": self.variants,
+            "win_share": self.win_share or self.final_win_share,
+            f"the opponent {SELF!r}": SELF in self.opponent_names(),
+        }
+        for what, used in fast_only.items():
+            if used and self.trainer != "fast":
+                raise ValueError(f'{what} needs trainer = "fast"')
+        return self
+
+    def _line_ups(self) -> list[dict[str, float]]:
+        return [self.opponents, *(stage.opponents for stage in self.stages)]
+
+    def opponent_names(self) -> list[str]:
+        return list(dict.fromkeys(name for weights in self._line_ups() for name in weights))
+
+    def opponents_at(self, progress: float) -> dict[str, float]:
+        return self._line_ups()[sum(stage.after <= progress for stage in self.stages)]
+
+    def main_rules(self) -> Rules:
+        """What evaluations are played under."""
+        return Rules.from_dict(self.rules)
+
+    def rules_by_game(self) -> list[Rules]:
+        main = self.main_rules()
+        kinds = [*(main.replace(**variant.rules) for variant in self.variants), main]
+        ends = np.cumsum([variant.share for variant in self.variants])
+        places = (np.arange(self.ppo.games) + 0.5) / self.ppo.games
+        return [kinds[kind] for kind in np.searchsorted(ends, places)]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+def scheduled(first: float, final: float | None, progress: float) -> float:
+    return first if final is None else first + (final - first) * min(progress, 1)
