@@ -26,8 +26,8 @@ _TRICKS = {
     Card.CHEATER: (6.0, 0.6, NOWHERE),
     Card.UNLIMITED_CREDITS: (3.5, 2.0, Location.GENERAL_STORE),
     Card.GIRLS: (5.0, 1.5, Location.SALOON),
-    Card.CORRUPTION: (3.0, 3.0, Location.TOWN_HALL),
-    Card.DYNAMITE: (1.8, 3.0, Location.GOLD_MINE),
+    Card.CORRUPTION: (2.4, 3.0, Location.TOWN_HALL),
+    Card.DYNAMITE: (1.4, 3.0, Location.GOLD_MINE),
     Card.MARSHALL: (2.6, 0.4, Location.SHERIFF),
     Card.EVEN_SPLIT: (2.4, 0.8, Location.BANK),
     Card.WANTED: (1.8, 0.8, Location.DOC),
@@ -88,6 +88,12 @@ def held(sight: Sight, seat: int, card: int) -> int:
     if card < DEED_CARDS:
         return int(sight.deeds[seat, card])
     return int(sight.cards[seat, card - DEED_CARDS])
+
+
+@compiled
+def trick(card: int, rounds: float) -> float:
+    """The worth of a card that is played, with so many rounds in which to play it."""
+    return TRICK_WORTH[card] * rounds / (rounds + _WAIT[card])
 
 
 @compiled
@@ -197,9 +203,8 @@ def _grade_unseen(outlook: Outlook, first: int, end: int, grades: Array) -> tupl
 def _value_cards(sight: Sight, style: Style, outlook: Outlook) -> None:
     safe, decoy = 1 - style.theft_risk * outlook.lasting, style.decoy * outlook.lasting
     for card in range(DRAWN_CARDS):
-        chances = outlook.future + (_MOMENT[card] > outlook.location)
-        usable = style.tricks * chances / (chances + _WAIT[card])
-        outlook.card[card] = safe * WORTH[card] + usable * TRICK_WORTH[card] + decoy
+        played = trick(card, outlook.future + (_MOMENT[card] > outlook.location))
+        outlook.card[card] = safe * WORTH[card] + style.tricks * played + decoy
     outlook.card[Card.NERVOUS_JOE.value] = _JOE_WORTH
     _count_unseen(sight, outlook)
     deeds, deed_worth = _grade_unseen(outlook, 0, DEED_CARDS, outlook.deed_grades)

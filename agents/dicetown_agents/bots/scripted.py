@@ -138,15 +138,27 @@ def _dice_add_up(sight: Sight) -> bool:
 
 @kernel(nogil=True)
 def _act(
-    observations: Array, masks: Array, keys: Array, style: Array, odds: Array, out: Array
+    observations: Array,
+    masks: Array,
+    keys: Array,
+    style: Array,
+    odds: Array,
+    out: Array,
+    thoughts: Array,
 ) -> None:
+    """If there is a row of `thoughts` for each decision, it gets the worths and then `future`."""
     numbers, legal = np.empty(OBSERVATION_SIZE, np.int16), np.empty(MAX_LEGAL, np.int16)
     room = np.empty(MIND_SIZE, np.uint8)
-    sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
     for row in range(len(masks)):
+        # A record does not keep its array alive, so these views are taken inside the loop.
+        sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
         count = list_legal(masks[row], legal)
         if count and read_observation(observations[row], numbers) and _dice_add_up(sight):
             out[row] = decide(sight, legal[:count], keys[row], style[0], odds[0], mind)
+            if len(thoughts):
+                for index in range(count):
+                    thoughts[row, index] = mind.worth[index]
+                thoughts[row, MAX_LEGAL] = mind.outlook.future
 
 
 class Scripted(Bot):
@@ -158,4 +170,11 @@ class Scripted(Bot):
         self._record = style.record()
 
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:
-        _act(observations, masks, keys, self._record, forecast(), out)
+        _act(observations, masks, keys, self._record, forecast(), out, np.empty((0, 0)))
+
+    def weigh(
+        self, observations: Observations, masks: Masks, keys: Array
+    ) -> tuple[Array, Array, Array]:
+        out, thoughts = np.full(len(masks), -1), np.zeros((len(masks), MAX_LEGAL + 1))
+        _act(observations, masks, keys, self._record, forecast(), out, thoughts)
+        return out, thoughts[:, :-1], thoughts[:, -1]

@@ -106,11 +106,12 @@ def solve(plan: Plan, dice: int) -> None:
     for size in range(dice - 1, 0, -1):
         sets, cups = _of_size(size), _of_size(dice - size)
         _keep_one_more(plan, sets, cups, _of_size(dice - size - 1))
-        # Keeping none leads back to the same set. It is valued as a last roll, and then once more.
+        # Keeping none leads back to the same set, which is first valued as for a last roll. That
+        # is refined only for the last dice, as nobody pays to roll three again.
         for kept in sets:
             plan.value[kept] = plan.forced[kept]
-        _roll(plan, size, sets, cups)
-        _roll(plan, size, sets, cups)
+        for _ in range(2 if dice - size <= 2 else 1):
+            _roll(plan, size, sets, cups)
         paid = np.float32(plan.price * size)
         for cup in cups:
             for kept in sets:
