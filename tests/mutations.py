@@ -5,6 +5,7 @@ must fail there. They run uncompiled, which spares a compile for each fault.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -99,7 +100,7 @@ def failing_test(project, tests):
     run = subprocess.run(
         command, cwd=project, env=os.environ | settings, capture_output=True, text=True
     )
-    failed = [line.split()[1] for line in run.stdout.splitlines() if line.startswith("FAILED")]
+    failed = re.findall(r"^FAILED ([\w/.:]+)", run.stdout, re.MULTILINE)
     if run.returncode and not failed:
         raise RuntimeError(run.stdout + run.stderr)
     return failed[0] if failed else None

@@ -8,11 +8,17 @@ import json
 import sys
 import warnings
 
+import numba
 import numpy as np
+import pytest
 
-from dicetown_env import Batch
+from dicetown_env import Batch, Rules
+from dicetown_env.core.agenda import then
+from dicetown_env.core.news import report
+from dicetown_env.core.state import AGENDA_DEPTH, NEWS_SPACE
 from dicetown_env.encoding.rewards import REWARDS
 from dicetown_env.soak import soak
+from dicetown_env.tables import copy_of, laid_table
 from playouts import busy_game, decisions, played, some_rules
 from tabletop import Table, hand
 
@@ -54,6 +60,22 @@ def digest(games):
     return hashlib.sha256(b"".join(outputs(games))).hexdigest()
 
 
+def assert_that_bounds_are_checked():
+    """Else a quiet run would prove nothing about the agenda and the news."""
+
+    @numba.njit
+    def add_to_both(table):
+        then(table[0], 0)
+        report(table[0], 0, 0)
+
+    for count, full in ("depth", AGENDA_DEPTH), ("news_count", NEWS_SPACE):
+        table = copy_of(laid_table(Rules()))
+        table["logging"], table[count] = True, full
+        with pytest.raises(IndexError):
+            add_to_both(table)
+
+
 if __name__ == "__main__":
+    assert_that_bounds_are_checked()
     warnings.filterwarnings("error", category=RuntimeWarning)
     print(digest(int(sys.argv[1])))

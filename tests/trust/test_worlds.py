@@ -91,6 +91,15 @@ def test_remembered_cards_stay_put_and_others_remember_only_what_is_public():
         assert (believed[0]["cards"], believed[2]["deeds"]) == ([], [4])
 
 
+def test_discards_that_the_seat_did_not_see_are_dealt_too():
+    keys = {"store_discards": ["girls"], "deed_row": [1]}
+    table = Table(miner(cards=["dynamite"]), sheriff(cards=["corruption"]), **keys)
+    game = table.play("play dynamite").game
+    piles = [set(world.position()["store_discards"]) for world in worlds(game, 1, 30)]
+    assert all("dynamite" in pile and len(pile) == 2 for pile in piles)
+    assert len(set.union(*piles)) > 10
+
+
 def test_a_brute_that_the_table_proves_stays_in_its_hand():
     spender = hand(cup="K K K K K", dollars=0, cards=["brute"])
     table = Table(hand(cup="9 10 J Q K", cards=["cheater"]), spender, sheriff=0)
