@@ -86,6 +86,7 @@ class Stage:
         asked, self.view["decision"] = self.view["decision"], None
         # A Cheater turns its die only if the next event is not Wanted.
         self._turning = (asked["about_seat"], *asked["turn"]) if asked and asked["turn"] else None
+        self._deeds_drawn = bool(asked) and asked["type"] == "persuasion_deed"
 
     def show(self, event: Event) -> None:
         if self._turning and (event["type"], event.get("card")) != ("play", "wanted"):
@@ -173,11 +174,13 @@ class Stage:
         match event["type"]:
             case "play" if card != "nervous_joe":
                 _lose(player, deck, card)
-            case "draw" if deck == "deed":  # All but one leave the game.
-                self.view["deck_sizes"]["deed"] -= event["count"] - 1
+            case "draw" if deck == "deed":
+                self.view["deck_sizes"]["deed"] -= event["count"]
+                self._deeds_drawn = True
             case "take":
                 _gain(player, deck, card)
-                self.view["deck_sizes"]["deed"] -= deck == "deed"
+                self.view["deck_sizes"]["deed"] -= deck == "deed" and not self._deeds_drawn
+                self._deeds_drawn = False
             case "take_faceup":
                 self.view[f"{deck}_row"].remove(_listed_as(card))
                 if deck == "deed":

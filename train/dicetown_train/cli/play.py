@@ -13,6 +13,7 @@ from dicetown_agents import load_agent
 from dicetown_agents.evaluation.exports import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
+from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_train.cli.browser_flags import add_browser_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 
@@ -42,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _opponents(args: argparse.Namespace) -> list[str]:
     """One name for each other seat. Without --players, a list of several sets their number."""
     if len(args.opponents) > 1 and args.players is None:
+        if len(args.opponents) >= MAX_PLAYERS:
+            raise ValueError(f"--opponents takes at most {MAX_PLAYERS - 1} agents")
         args.players = len(args.opponents) + 1
     seats = rules_from(args).players - 1
     if len(args.opponents) not in (1, seats):

@@ -34,7 +34,7 @@ document.addEventListener("keydown", (event) => {
   const steersFocused = event.key.startsWith("Arrow") || ["Home", "End"].includes(event.key);
   if (steersFocused && event.target.matches("select, input")) return;
   // Enter presses the control that Tab reached, but not one that a click left in focus.
-  if (event.key === "Enter" && event.target.matches(":is(button, a, select):not([data-clicked])")) return;
+  if (event.key === "Enter" && event.target.matches(":is(button, a):not([data-clicked])")) return;
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
     (control) => control.getAttribute("aria-keyshortcuts").toLowerCase() === event.key.toLowerCase(),
   );

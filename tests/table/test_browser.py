@@ -1,0 +1,225 @@
+"""The pages, in real Chromium."""
+
+import json
+import random
+
+import pytest
+from playwright.sync_api import expect
+
+from dicetown_agents import load_agent
+from dicetown_agents.table.pages import replay_page
+from dicetown_agents.table.review import review
+from dicetown_agents.table.server import play_app
+from dicetown_agents.table.sitting import Sitting
+from dicetown_agents.table.voices import Voice
+from dicetown_env import Game, Rules
+from table_guests import SHORT, Opinionated, finished, own_moves, served, sit, voice
+from tabletop import Table, hand, sheriff
+
+MARKUP = "</script><img src=x onerror=alert(1)>$data"
+expect.set_options(timeout=30_000)
+
+
+def take_a_seat(page, client, pace="instant"):
+    page.goto(client.url)
+    page.get_by_role("button", name="To the table").click()
+    page.get_by_label("Pace").select_option(pace)
+
+
+def decision(page):
+    """Wait for the next decision or the end, and say which it is."""
+    settled = "(mode => !['waiting', 'watching'].includes(mode) && mode)(panel.dataset.mode)"
+    return page.wait_for_function(f"() => {settled}", polling=10).json_value()
+
+
+def decisions(page):
+    """The kind of each decision until the end. Bounded, in case the page stops responding."""
+    for _ in range(100):
+        if (kind := decision(page)) == "over":
+            return
+        yield kind
+    pytest.fail("the game did not end")
+
+
+def click_something(page, kind, luck):
+    """Play as someone would who presses whatever is on offer."""
+    if kind == "keep":
+        dice = page.locator(".pick").all()
+        for die in (picked := luck.sample(dice, min(luck.choice([1, 2, 3]), len(dice)))):
+            die.click()
+        while page.locator("#confirm").is_disabled():
+            picked.pop().click()
+        page.click("#confirm")
+    elif kind == "bid":
+        for extra in page.locator("[aria-label$=more]:enabled, .offer").all()[:2]:
+            extra.click()
+        page.click("#confirm")
+    else:
+        luck.choice(page.locator(".option").all()).click()
+
+
+def totals(page):
+    return [int(total) for total in page.locator("#scores .total").all_inner_texts()]
+
+
+@pytest.mark.parametrize("options", [{}, {"cowboys": True, "second_actions": True, "players": 3}])
+def test_a_whole_game_by_clicks(page, options):
+    sitting = sit(seed=2, opponent="expert", deeds=[2, 1, 2, 1, 2], **options)
+    luck, kinds = random.Random(0), set()
+    with served(play_app(sitting)) as client:
+        take_a_seat(page, client)
+        for kind in decisions(page):
+            kinds.add(kind)
+            click_something(page, kind, luck)
+        assert kinds > {"keep", "bid"}
+        assert totals(page) == sorted(sitting.game.scores(), reverse=True)
+        assert page.locator("#story li").count() == len(sitting.story)
+        with page.expect_download() as download:
+            page.get_by_text("Download the record").click()
+        assert json.loads(download.value.path().read_text()) == sitting.game.record()
+        with page.expect_popup() as popup:
+            page.get_by_text("Review the game").click()
+        expect(popup.value.locator("#position")).to_have_text(f"1 of {len(own_moves(sitting))}")
+        page.get_by_text("New game").click()
+        assert decision(page) == "keep"
+        expect(page.locator("#story li").first).to_have_text("Round 1 begins.")
+        expect(page.locator("#story li")).to_have_count(2)
+
+
+def test_a_whole_game_by_keyboard_following_the_hints(page):
+    def sitting():
+        return sit(seed=1, opponent="expert", adviser="expert", deeds=[2, 1, 2, 1, 2])
+
+    played = sitting()
+    with served(play_app(played)) as client:
+        page.goto(client.url)
+        page.wait_for_selector("#guide[open]")
+        page.keyboard.press("Enter")
+        page.get_by_label("Pace").press("End")
+        for kind in decisions(page):
+            page.keyboard.press("h")
+            page.wait_for_selector("#advice b")
+            advised = "#confirm" if kind in ("keep", "bid") else ".advised"
+            page.keyboard.press(page.get_attribute(advised, "aria-keyshortcuts"))
+    assert played.game.record() == finished(sitting()).game.record()
+
+
+def test_dice_show_their_price_and_a_cheater_turns_one(page):
+    own = hand("Q", cup="9 K K A", dollars=1, cards=["cheater"])
+    sitting = sit(Table(own, hand(cup="9 9 J J J")).game, opponent="greedy")
+    with served(play_app(sitting)) as client:
+        take_a_seat(page, client)
+        expect(page.locator("#side")).to_contain_text("turns one of your set-aside dice")
+        for key, label in (("2", "Keep K · free"), ("3", "Keep K K · $1"), ("4", "Too dear")):
+            page.keyboard.press(key)
+            expect(page.locator("#confirm")).to_contain_text(label)
+        page.keyboard.press("Enter")
+        page.locator(".pick").last.click()
+        page.keyboard.press("Enter")
+        page.get_by_text("Turn a Q").click()
+        page.get_by_text("Turn Q to K").click()
+        assert decision(page) == "keep"
+    assert own_moves(sitting) == ["keep K K", "turn Q K"]
+
+
+def test_a_bribe_can_be_changed_until_it_is_offered(page):
+    own = hand("9 9 9 9 9", dollars=3, nuggets=1, deeds=[2])
+    sitting = sit(Table(own, hand("9 9 9 9 9"), sheriff()).game, opponent="greedy")
+    with served(play_app(sitting)) as client:
+        take_a_seat(page, client)
+        for key in ("2", "Backspace", "1", "1", "1", "1", "3"):
+            page.keyboard.press(key)
+        page.get_by_label("One dollar fewer").click()
+        page.get_by_text("Offer $2, Deed 2").dblclick()
+        decision(page)
+    assert own_moves(sitting) == ["offer dollar", "offer dollar", "offer deed_2", "pass"]
+
+
+def test_the_town_is_played_out_one_event_at_a_time(page):
+    sitting = sit(
+        Table(hand("9 9 9 9", cup="9"), hand("10 10 10", cup="K K")).game, opponent="greedy"
+    )
+    with served(play_app(sitting)) as client:
+        page.clock.install(time=0)
+        take_a_seat(page, client, "normal")
+        page.clock.pause_at(3600)
+        page.locator(".pick").click()
+        page.click("#confirm")
+        page.wait_for_selector(".caption b")
+        for _ in range(40):
+            if "digs" not in page.inner_text(".caption"):
+                page.clock.run_for(400)
+        expect(page.locator(".place.current")).to_contain_text("Gold Mine")
+        assert "robs the Bank" not in page.inner_text("#story")
+        page.keyboard.press("s")
+        expect(page.locator("#story")).to_contain_text("robs the Bank")
+
+
+def test_a_reload_keeps_the_game_and_an_old_tab_catches_up(page):
+    sitting = sit(seed=0)
+    with served(play_app(sitting)) as client:
+        take_a_seat(page, client)
+        assert client.post("/move", action="keep none")[0] == 200
+        page.click("#confirm")
+        expect(page.get_by_role("alert")).to_contain_text("from an old tab")
+        shown = page.inner_text("main"), page.inner_text("#story")
+        page.reload()
+        page.wait_for_selector("#confirm")
+        assert (page.inner_text("main"), page.inner_text("#story")) == shown
+        assert own_moves(sitting) == ["keep none"]
+    page.click("#confirm")
+    expect(page.get_by_role("alert")).to_contain_text("The table does not answer")
+
+
+def test_names_stay_text(page):
+    named = Voice(MARKUP, load_agent("greedy"))
+    with served(play_app(Sitting(Game(Rules(players=2), 0), 0, [named], named))) as client:
+        take_a_seat(page, client)
+        page.keyboard.press("h")
+        expect(page.locator("#advice")).to_contain_text(MARKUP)
+        expect(page.locator(".seat-1 .name")).to_have_text(MARKUP)
+        assert page.locator("img").count() == 0
+
+
+def open_replay(page, tmp_path, game, policy, title="game.json"):
+    reviewed = review(game, policy)
+    (path := tmp_path / "replay.html").write_text(replay_page(reviewed, title), encoding="utf-8")
+    page.goto(path.as_uri())
+    return reviewed["decisions"]
+
+
+def test_a_replay_file_steps_both_ways_from_any_view(page, tmp_path):
+    game = finished(sit(seed=4, players=3, **SHORT)).game
+    decisions = open_replay(page, tmp_path, game, Voice(MARKUP, Opinionated()), MARKUP)
+    position = page.locator("#position")
+    expect(position).to_have_text(f"1 of {len(decisions)}")
+    assert page.locator(".die.unknown").count() == page.locator("img").count() == 0
+    assert page.locator("#chart polyline").count() == 3
+    expect(page.locator("#panel .name")).to_have_text(MARKUP)
+
+    for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(position).to_have_text(f"2 of {len(decisions)}")
+    likeliest = max(decisions[1]["probabilities"].values())
+    expect(page.locator(".odds .share").first).to_have_text(f"{likeliest:.0%}")
+    expect(page.locator(".odds .played")).to_contain_text(decisions[1]["played"], ignore_case=True)
+    expect(page.locator("#value")).to_have_text(f"{decisions[1]['value']:.2f}")
+
+    page.keyboard.press("Home")
+    page.get_by_label("View").select_option("Seat 2")
+    expect(position).to_have_text(f"1 of {sum(one['seat'] == 2 for one in decisions)}")
+    assert page.locator(".die.unknown").count() == 10
+    assert page.locator("#chart polyline").count() == 1
+    assert "Seat 0 rolls" not in page.inner_text("#story")
+    page.get_by_role("button", name="Last").click()
+    assert totals(page) == sorted(game.scores(), reverse=True)
+
+
+def test_a_replay_of_half_a_game_by_an_agent_with_no_opinions(page, tmp_path):
+    record = finished(sit(seed=4, **SHORT)).game.record()
+    game = Game.from_record(record | {"actions": record["actions"][:9]})
+    open_replay(page, tmp_path, game, voice("greedy"))
+    expect(page.locator(".odds li").first).to_contain_text("its pick")
+    expect(page.locator("#side")).to_contain_text("greedy gives no values")
+    page.keyboard.press("End")
+    expect(page.locator("#panel")).to_contain_text("The record stops here")

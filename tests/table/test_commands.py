@@ -1,0 +1,126 @@
+"""`dicetown play` and `dicetown replay`, as a user runs them."""
+
+import io
+import json
+import re
+import signal
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from dicetown_env import Game
+from dicetown_train.cli import main
+from table_guests import SHORT, Client, finished, sit
+
+PLAY = ["play", "--terminal", "--seed", "5", "--opponents", "greedy", "--hint", "greedy"]
+POLICY = ["--policy", "table_guests:Opinionated"]
+
+
+@pytest.fixture(autouse=True)
+def record(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    record = finished(sit(players=3, **SHORT)).game.record()
+    (tmp_path / "game.json").write_text(json.dumps(record))
+    return record
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, typed=""):
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        assert main(arguments) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("flags", [[], ["--cowboys", "--players", "5", "--seat", "3"]])
+def test_a_whole_game_in_the_terminal(run, tmp_path, flags):
+    shown = run(*PLAY, *flags, "--nuggets", "6", "--save", "mine.json", typed="2\n" * 500)
+    game = Game.from_record(json.loads((tmp_path / "mine.json").read_text()))
+    assert game.is_over
+    assert re.search(rf"1\. Seat {game.winner} .* {max(game.scores())}\n", shown)
+    assert set(re.findall(r"Seat (\d) rolls", shown)) == {flags[-1] if flags else "0"}
+
+
+def test_the_terminal_helps_forgives_and_saves_a_game_that_is_left(run, tmp_path):
+    cup = Game(seed=5).view(0)["players"][0]["cup"].split()
+    typed = f"what\n99\n\nhint\nrules\ncards\n KEEP  {cup[-1].lower()} {cup[0]}\nquit\n"
+    shown = run(*PLAY, "--save", "mine.json", typed=typed)
+    assert shown.count("The options are numbered") == 3
+    assert "greedy says: Keep " in shown
+    assert "Most 9s" in shown
+    actions = json.loads((tmp_path / "mine.json").read_text())["actions"]
+    assert [action for seat, action in actions if seat == 0] == [f"keep {cup[0]} {cup[-1]}"]
+
+
+def test_a_list_of_opponents_sets_the_number_of_players(run):
+    shown = run("play", "--terminal", "--opponents", "random", "greedy")
+    assert "seat 0: you, seat 1: random, seat 2: greedy." in shown
+
+
+def test_a_replay_as_a_story(run, record):
+    everything = run("replay", "game.json", "--terminal", *POLICY)
+    assert len(re.findall(r"Opinionated: .*%; value [+-]", everything)) == len(record["actions"])
+    one_seat = run("replay", "game.json", "--terminal", "--seat", "1")
+    assert set(re.findall(r"Seat (\d) (?:rolls|decides)", one_seat)) == {"1"}
+
+
+def test_from_an_evaluation_to_a_page_of_one_of_its_games(run, tmp_path):
+    run(
+        "eval",
+        "greedy",
+        "--games",
+        "4",
+        "--workers",
+        "1",
+        "--nuggets",
+        "3",
+        "--save-games",
+        "games",
+    )
+    run("replay", str(min(tmp_path.glob("games/*.json"))), "--html", "game.html")
+    page = (tmp_path / "game.html").read_text(encoding="utf-8")
+    assert page.startswith("<!doctype html>")
+    assert "default-src 'none'" in page
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("play --opponents gredy", "did you mean 'greedy'"),
+        ("play --players 4 --opponents greedy random", r"one for each other seat \(3\), not 2"),
+        ("play --opponents" + " greedy" * 5, "at most 4"),
+        ("play --seat 4", "seat must be a whole number from 0 to 3"),
+        ("play --port 70000", "port must be a whole number"),
+        ("play --save mine.json", "--save needs --terminal"),
+        ("play --terminal --save game.json", "game.json exists"),
+        ("replay missing.json", "missing.json"),
+        ("replay game.json --seat 3", "--seat must be a whole number from 0 to 2"),
+        ("replay game.json --html game.json --overwrite", "would replace the record"),
+        ("replay other.json", "other.json is not a game's record: .*unknown key 'score'"),
+    ],
+)
+def test_a_mistake_gets_a_clear_error(capsys, tmp_path, record, arguments, message):
+    (tmp_path / "other.json").write_text('{"score": 1}')
+    assert main([*arguments.split(), "--no-browser"]) == 1
+    assert re.search(message, capsys.readouterr().err)
+    assert json.loads((tmp_path / "game.json").read_text()) == record
+
+
+def test_the_command_serves_until_it_is_interrupted():
+    # A shell starts background jobs with SIGINT ignored, which Python would inherit.
+    script = "import signal, sys; from dicetown_train.cli import main; "
+    script += "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"
+    command = [sys.executable, "-c", script, "play", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url, port = re.search(r"(http://127.0.0.1:(\d+)/)", process.stdout.readline()).groups()
+            client = Client(SimpleNamespace(url=url, server_port=int(port)))
+            hint = client.post("/hint")[1]
+            assert client.post("/move", action=hint["action"])[1]["scenes"]
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 0

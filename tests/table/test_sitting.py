@@ -1,0 +1,168 @@
+"""Scenes, prompts, bids and hints, without a server."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.scenes import Stage, story
+from dicetown_agents.table.sitting import Sitting
+from dicetown_agents.table.voices import AgentFailed
+from dicetown_env import Game, Rules
+from dicetown_env.events import DECISION_NAMES, KINDS
+from dicetown_env.render.reading import claimants, places, points_seen, poker_hand
+from table_guests import Timid, finished, follow_hint, legal_names, own_moves, sit, voice
+from tabletop import Table, hand, sheriff
+
+VARIANTS = [
+    Rules(players=2),
+    Rules(players=3, edition="classic", bribery="open", straights=True),
+    Rules(players=4, cowboys=True, second_actions=True, dollars=12),
+    Rules(players=5, cowboys=True, edition="classic", bribery="off"),
+    Rules(players=5, cowboys=True, nuggets=60, deeds=[8] * 5),
+]
+TOWN = ("round", "sheriff", "mine", "bank", "stagecoach", "prairie", "rodeos", "winner", "deed_row")
+PLAYER = (
+    *("dollars", "nuggets", "dice", "deed_count", "store_count", "controlled"),
+    *("protected", "branded", "herd", "cowboys", "rodeos"),
+)
+
+
+def pieces(view):
+    own = view["players"][view["seat"]]
+    return {
+        **{key: view[key] for key in TOWN},
+        **{key: sorted(view[key]) for key in ("elixir_row", "cowboy_row")},
+        **{key: own[key] for key in ("deeds", "cards")},
+        "deeds left": view["deck_sizes"]["deed"],
+        "players": [
+            {key: sorted(set(p[key])) if key == "controlled" else p[key] for key in PLAYER}
+            for p in view["players"]
+        ],
+    }
+
+
+def random_decisions(games):
+    """Each decision of some random games, and their ends."""
+    luck = np.random.default_rng(0)
+    for seed in range(games):
+        game = Game(VARIANTS[seed % len(VARIANTS)], seed)
+        while not game.is_over:
+            yield game
+            game.step(luck.choice(game.legal_actions()))
+        yield game
+
+
+def test_playing_the_events_out_arrives_at_the_next_view():
+    shown, current = set(), None
+    for game in random_decisions(15):
+        if game is not current:
+            current, before, seen = game, game.view(0), len(game.events(0))
+        if game.actor not in (0, None):
+            continue
+        stage, events, after = Stage(before), game.events(0, seen), game.view(0)
+        for event in events:
+            stage.show(event)
+            shown.add(event["type"])
+        assert pieces(stage.view) == pieces(after)
+        for drawn, true in zip(stage.view["players"], game.view(None)["players"], strict=True):
+            assert Counter(drawn["deeds"] + drawn["cards"]) <= Counter(
+                true["deeds"] + true["cards"]
+            )
+        before, seen = after, seen + len(events)
+    assert shown == {event.name.lower() for event in KINDS}
+
+
+def test_every_decision_has_a_prompt_with_one_clear_option_for_each_action():
+    asked = set()
+    for game in random_decisions(15):
+        view = game.view(game.actor)
+        if game.is_over:
+            assert [points_seen(view, seat) for seat in range(game.rules.players)] == game.scores()
+            continue
+        asking = prompt(view)
+        asked.add(asking["type"])
+        assert [option["action"] for option in asking["options"]] == legal_names(game)
+        assert len({option["label"] for option in asking["options"]}) == len(asking["options"])
+        assert points_seen(view, game.actor) == game.scores()[game.actor]
+    assert asked >= set(DECISION_NAMES) - {"winner"}
+
+
+def test_keeps_show_their_price():
+    def prices(**holdings):
+        game = Table(hand(cup="9 K K K A", **holdings), hand(cup="9 9 9 9 9")).game
+        return {option["action"]: option["detail"] for option in prompt(game.view(0))["options"]}
+
+    plain = prices(dollars=1)
+    assert (plain["keep none"], plain["keep K"], plain["keep K K"]) == ("$1", "free", "$1")
+    assert "keep K K K" not in plain
+    brute = prices(dollars=1, cards=["brute"])
+    assert (brute["keep K K"], brute["keep K K K"]) == ("$1, or with Brute", "with Brute")
+
+
+def test_the_town_shows_who_is_ahead():
+    players = hand("9 9 K", cup="J J"), hand("9 K K", cup="J J"), hand("K K", cup="J J J")
+    view = Table(*players).game.view(0)
+    ahead = {place.key: claimants(view, place) for place in places(view)}
+    assert (ahead["gold_mine"], ahead["general_store"], ahead["sheriff"]) == ([0], [], [1, 2])
+    assert ahead["town_hall"] == [1]
+    assert poker_hand(view, 0) == "pair"
+
+
+def tied_for_the_mine(**holdings):
+    table = Table(hand("9 9 9 9 9", **holdings), hand("9 9 9 9 9"), sheriff())
+    return sit(table.game, opponent="greedy")
+
+
+def test_a_bid_is_closed_for_the_person():
+    sitting = tied_for_the_mine(dollars=3, deeds=[2])
+    sitting.bid(["offer dollar", "offer deed_2"])
+    assert own_moves(sitting) == ["offer dollar", "offer deed_2", "pass"]
+
+
+def test_a_bid_of_everything_does_not_spill_into_the_next_decision():
+    sitting = tied_for_the_mine(dollars=1, nuggets=1)
+    with pytest.raises(ValueError, match="at most 2 `offer` actions"):
+        sitting.bid(["offer dollar", "offer nugget", "offer dollar"])
+    sitting.bid(["offer dollar", "offer nugget"])
+    assert own_moves(sitting) == ["offer dollar", "offer nugget"]
+
+
+def test_a_bid_with_a_bad_offer_is_not_half_made():
+    sitting = tied_for_the_mine(dollars=3)
+    with pytest.raises(ValueError, match=r"'offer nugget'.* is not legal"):
+        sitting.bid(["offer dollar", "offer nugget"])
+    assert own_moves(sitting) == []
+
+
+def test_hints_do_not_change_the_game():
+    advised, alone = finished(sit(seed=3)), sit(seed=3)
+    for action in own_moves(advised):
+        alone.play(action)
+    assert alone.game.record() == advised.game.record()
+    assert advised.story == story(advised.game.events(0))
+
+
+@pytest.mark.parametrize("answer", [lambda: 1 / 0, lambda: np.array([0]), lambda: "keep"])
+def test_an_agent_that_fails_is_named_and_the_move_can_be_made_again(answer):
+    class Moody(Timid):
+        sulking = False
+
+        def act(self, observations, masks):
+            return answer() if self.sulking else super().act(observations, masks)
+
+    agent = Moody()
+    sitting, steady = sit(opponent=agent), sit(opponent=Timid())
+    before, agent.sulking = sitting.game.record(), True
+    with pytest.raises(AgentFailed, match="the agent Moody failed"):
+        follow_hint(sitting)
+    assert sitting.game.record() == before
+    agent.sulking = False
+    assert follow_hint(sitting) == follow_hint(steady)
+
+
+def test_opponents_sit_clockwise_from_the_person():
+    opponents = [voice("greedy"), voice("random")]
+    sitting = Sitting(Game(Rules(players=3), 0), 1, opponents, voice("random"))
+    assert sitting.names == ["random", "you", "greedy"]
