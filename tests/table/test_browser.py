@@ -116,7 +116,7 @@ def test_dice_show_their_price_and_a_cheater_turns_one(page):
         page.keyboard.press("Enter")
         page.locator(".pick").last.click()
         page.keyboard.press("Enter")
-        page.get_by_text("Turn a Q").click()
+        page.get_by_text("Turn one Q").click()
         page.get_by_text("Turn Q to K").click()
         assert decision(page) == "keep"
     assert own_moves(sitting) == ["keep K K", "turn Q K"]
@@ -200,8 +200,8 @@ def test_a_replay_file_steps_both_ways_from_any_view(page, tmp_path):
     for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
         page.keyboard.press(key)
     expect(position).to_have_text(f"2 of {len(decisions)}")
-    likeliest = max(decisions[1]["probabilities"].values())
-    expect(page.locator(".odds .share").first).to_have_text(f"{likeliest:.0%}")
+    share = decisions[1]["probabilities"][decisions[1]["played"]]
+    expect(page.locator(".odds .played .share")).to_have_text(f"{share:.0%}")
     expect(page.locator(".odds .played")).to_contain_text(decisions[1]["played"], ignore_case=True)
     expect(page.locator("#value")).to_have_text(f"{decisions[1]['value']:.2f}")
 
@@ -219,7 +219,7 @@ def test_a_replay_of_half_a_game_by_an_agent_with_no_opinions(page, tmp_path):
     record = finished(sit(seed=4, **SHORT)).game.record()
     game = Game.from_record(record | {"actions": record["actions"][:9]})
     open_replay(page, tmp_path, game, voice("greedy"))
-    expect(page.locator(".odds li").first).to_contain_text("its pick")
+    expect(page.get_by_text("its pick")).to_have_count(1)
     expect(page.locator("#side")).to_contain_text("greedy gives no values")
     page.keyboard.press("End")
     expect(page.locator("#panel")).to_contain_text("The record stops here")

@@ -7,19 +7,18 @@ def guide(rules: Rules) -> list[tuple[str, list[str]]]:
     """Headings and their points, for these options only."""
     straight = " straight," if rules.straights else ""
     deeds = "a deed" if rules.cowboys else "a deed, and one more for each Ace, three at most"
+    bribes = "" if rules.bribery == "off" else " and takes bribes"
     town = [
         "Most 9s: dig one nugget for each 9 at the Gold Mine.",
         "Most 10s: rob the Bank. The stagecoach then refills it with what was paid for dice.",
         "Most Jacks: draw one card for each at the General Store, and keep one. Twice in round 1.",
         "Most Queens: at the Saloon, draw one of a rival's cards for each, and steal one.",
-        "Most Kings: become the Sheriff, who settles every tie and may be bribed to.",
+        f"Most Kings: become the Sheriff, who settles every tie{bribes}.",
         f"Best poker hand: the Town Hall gives {deeds}. Hands rank pair, two pair, three of a "
         f"kind,{straight} full house, four of a kind, five of a kind.",
         *(["Most Aces: steal cows or recruit a cowboy on the Prairie."] if rules.cowboys else []),
         "Whoever won nothing gets an elixir from Doc Badluck.",
     ]
-    if rules.bribery == "off":
-        town[4] = "Most Kings: become the Sheriff, who settles every tie."
     herds = "The biggest herd scores 10, a Rodeo card 10, and a branded deed 1 more."
     return [
         (

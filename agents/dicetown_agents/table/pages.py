@@ -52,7 +52,7 @@ def _page(rules: Rules, data: Json, *scripts: str) -> str:
         }
         for card, deck in zip(CARD_NAMES, DECK_OF, strict=True)
     }
-    # Packing shrinks a replay thirtyfold, and leaves no way for a name to be read as markup.
+    # Packing keeps a replay small, and leaves no way for a name to be read as markup.
     packed = gzip.compress(
         json.dumps(data | {"cards": cards, "guide": guide(rules)}).encode(), 6, mtime=0
     )

@@ -1,6 +1,7 @@
 """One person's game against agents."""
 
 import copy
+import gc
 from collections.abc import Sequence
 
 from dicetown_agents.seating import TurnCounter
@@ -67,19 +68,23 @@ class Sitting:
             counter = TurnCounter(1, 0)
             counter.start([0], [1])
             voice.action(Game(self.game.rules, seed=0), 0, counter)
+        gc.freeze()  # Or some replies would wait while the collector walks all of Numba's objects.
 
     def _let_agents_play(self) -> None:
         while (actor := self.game.actor) not in (None, self.seat):
             assert actor is not None
             self.game.step(self._voices[actor].action(self.game, actor, self._counter), actor)
 
+    def _check_not_over(self) -> None:
+        if self.game.is_over:
+            raise ValueError("the game is over")
+
     def play(self, *actions: str) -> list[Json]:
         """Take the person's actions, and return the scenes up to their next decision."""
+        self._check_not_over()
         game, counter = self.game.copy(), copy.deepcopy(self._counter)
         try:
             for action in actions:
-                if action == "wait":  # The game would accept it from a seat that is not deciding.
-                    raise ValueError("'wait' is never a move at the table")
                 self.game.step(action, self.seat)
             self._let_agents_play()
         except ValueError:
@@ -108,8 +113,7 @@ class Sitting:
 
     def hint(self) -> Json:
         """What the adviser would do, from the person's own observation. A bid is given whole."""
-        if self.game.is_over:
-            raise ValueError("the game is over, so there is nothing to advise on")
+        self._check_not_over()
         if self._hint is None:
             advice = self._advised_bid() if self.is_bidding else self._advised_action()
             self._hint = advice | {"adviser": self.adviser.name}

@@ -1,5 +1,6 @@
 """Playing and replaying in plain text."""
 
+import math
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -38,9 +39,14 @@ def _wrapped(text: str, indent: str = "") -> str:
 
 def _menu(asked: Json) -> Iterator[str]:
     yield _wrapped(f"Decide {asked['question']}. {asked['explanation']}")
+    items = []
     for number, option in enumerate(asked["options"], 1):
         detail = f" ({option['detail'].removesuffix('.')})" if option["detail"] else ""
-        yield f"{number:>4}. {option['label']}{detail}"
+        items.append(f"{number:>4}. {option['label']}{detail}")
+    width = max(map(len, items))
+    rows = math.ceil(len(items) / max(WIDTH // width, 1)) if len(items) > 8 else len(items)
+    for row in range(rows):
+        yield "".join(item.ljust(width) for item in items[row::rows]).rstrip()
 
 
 def _action(typed: str, options: Sequence[Json]) -> str | None:

@@ -1,10 +1,11 @@
 // The policy's value of each seat's position, over the game's decisions.
 
-const CHART = { width: 320, height: 170, left: 34, right: 8, top: 8, bottom: 20 };
+const CHART = { width: 380, height: 180, left: 38, right: 8, top: 8, bottom: 20 };
 
 /** `seats` get a line each. `goTo` is called with the number of the decision that was clicked. */
 function valueChart(decisions, seats, now, goTo) {
   const { width, height, left, right, top, bottom } = CHART;
+  const current = decisions[now];
   const reach = decisions.reduce((most, { value }) => Math.max(most, Math.abs(value)), 0.1);
   const limit = Math.ceil(reach * 10) / 10;
   const x = (number) => left + (number / decisions.length) * (width - left - right);
@@ -18,12 +19,12 @@ function valueChart(decisions, seats, now, goTo) {
   const starts = [...decisions.keys()].filter((number) => roundOf(number) !== roundOf(number - 1));
   const rounds = starts
     .filter((_, index) => index % Math.ceil(starts.length / 12) === 0)
-    .map((number) => svg("text", { x: x(number), y: height - 5 }, `R${roundOf(number)}`));
+    .map((number) => svg("text", { x: x(number), y: height - 5 }, roundOf(number)));
   const lines = seats.map((seat) => {
     const points = decisions.flatMap((one, number) => (one.seat === seat ? [x(number), y(one.value)] : []));
-    return svg("polyline", { class: `seat-${seat}`, points: points.join(" ") });
+    const emphasis = current && current.seat !== seat ? "faint" : "";
+    return svg("polyline", { class: `seat-${seat} ${emphasis}`, points: points.join(" ") });
   });
-  const current = decisions[now];
 
   function onclick({ clientX, clientY, currentTarget }) {
     const point = new DOMPoint(clientX, clientY).matrixTransform(currentTarget.getScreenCTM().inverse());
@@ -34,6 +35,7 @@ function valueChart(decisions, seats, now, goTo) {
     "svg",
     { id: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Value over time", onclick },
     grid,
+    svg("text", { x: 0, y: height - 5 }, "round"),
     rounds,
     svg("line", { class: "cursor", x1: x(now), x2: x(now), y1: top, y2: height - bottom }),
     lines,

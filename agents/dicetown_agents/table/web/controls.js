@@ -37,7 +37,7 @@ function turnControls({ options }, player, send) {
   const play = ({ action }) => send("move", { action });
 
   function chooseDie() {
-    const dice = [...new Set(words(player.dice))].map((face) => ({ face, label: `Turn a ${face}` }));
+    const dice = [...new Set(words(player.dice))].map((face) => ({ face, label: `Turn one ${face}` }));
     const pass = options.filter(({ action }) => action === "pass");
     const shown = menu([...dice, ...pass], (one) => (one.face ? chooseFace(one.face) : play(one)));
     fill(element, shown.element);

@@ -51,13 +51,15 @@ function guideButton() {
   const dialog = byId("guide");
   fill(
     dialog,
+    html("button.primary", { onclick: () => dialog.close() }, "To the table"),
     html("h2", "How to play"),
     DATA.guide.map(([heading, points]) => [
       html("h3", heading),
       html("ul", points.map((point) => html("li", point))),
     ]),
+    html("p.note", "Above a building, a hollow token is a seat that is ahead, and a solid one has won it."),
     html("p.note", "Point at any piece to see what it does. Each button shows its key."),
-    html("button.primary", { onclick: () => dialog.close(), autofocus: true }, "To the table"),
+    html("p.note", "Dice Town is by Bruno Cathala and Ludovic Maublanc (Matagot). This table is unofficial."),
   );
   return button(".quiet", "?", { onclick: () => dialog.showModal() }, "How to play");
 }

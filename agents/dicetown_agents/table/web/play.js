@@ -31,10 +31,10 @@ function showPanel(mode, ...children) {
 }
 
 function showOwnCards(board) {
-  const { cards, cowboys } = board.players[board.seat];
-  const held = [...cards, ...cowboys];
+  const { cards, cowboys, deeds } = board.players[board.seat];
+  const held = [...cards, ...cowboys, ...deeds.map((value) => `deed_${value}`)];
   const items = [...new Set(held)].map((card) => cardWithEffect(card, held.filter((one) => one === card).length));
-  const none = html("p.note", "None yet. Win the Store with Jacks, or the Saloon with Queens.");
+  const none = html("p.note", "None. Cards come from the Store, the Saloon and the Town Hall.");
   fill(byId("side"), html("h2", "Your cards"), items.length ? html("ul.cards", items) : none);
 }
 

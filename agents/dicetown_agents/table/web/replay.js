@@ -27,7 +27,7 @@ function optionRow({ action, label, detail }, { played, choice, probabilities })
 
 function opinion(decision) {
   const { seat, prompt, played, choice, probabilities } = decision;
-  const weight = ({ action }) => (probabilities?.[action] ?? 0) + (action === choice) + (action === played) / 2;
+  const weight = ({ action }) => 2 * (action === played) + (probabilities?.[action] ?? Number(action === choice));
   const options = prompt.options.toSorted((a, b) => weight(b) - weight(a));
   const agent = html("b.name", DATA.policy);
   return [

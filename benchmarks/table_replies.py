@@ -1,0 +1,54 @@
+"""How long the browser waits after a move: python benchmarks/table_replies.py [OPPONENT]
+
+Plays 10 four-player games over HTTP, following the expert's hints. A reply holds every opponent's
+decision up to the person's next one, and the scenes of all that happened.
+"""
+
+import json
+import sys
+import threading
+import time
+from urllib.request import ProxyHandler, Request, build_opener
+
+import numpy as np
+
+from dicetown_agents import load_agent
+from dicetown_agents.table.server import Server, play_app
+from dicetown_agents.table.sitting import Sitting
+from dicetown_agents.table.voices import Voice
+from dicetown_env import Game, Rules
+
+GAMES = 10
+OPENER = build_opener(ProxyHandler({}))
+
+
+def ask(url, body=None):
+    data = body and json.dumps(body).encode()
+    with OPENER.open(Request(url, data, {"Content-Type": "application/json"})) as response:
+        return json.load(response)
+
+
+def replies(opponent, seed):
+    """CPU and wall seconds of each reply in one game, the client's share included."""
+    opponents = [Voice(opponent, load_agent(opponent)) for _ in range(3)]
+    sitting = Sitting(Game(Rules(), seed), 0, opponents, Voice("expert", load_agent("expert")))
+    sitting.warm_up()
+    with Server(play_app(sitting)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        state = ask(server.url + "state")
+        while state["prompt"]:
+            hint = ask(server.url + "hint", {"turn": state["turn"]})
+            path, key = ("bid", "offers") if "offers" in hint else ("move", "action")
+            cpu, wall = time.process_time(), time.perf_counter()
+            state = ask(server.url + path, {"turn": state["turn"], key: hint[key]})
+            yield time.process_time() - cpu, time.perf_counter() - wall
+        server.shutdown()
+
+
+if __name__ == "__main__":
+    opponent = sys.argv[1] if len(sys.argv) > 1 else "expert"
+    times = 1000 * np.array([pair for seed in range(GAMES) for pair in replies(opponent, seed)])
+    print(f"{len(times)} replies from three of {opponent}")
+    for clock, column in zip(("CPU", "wall"), times.T, strict=True):
+        median, slow, slowest = np.percentile(column, [50, 99, 100])
+        print(f"{clock:>4}: median {median:.1f} ms, 99% {slow:.1f} ms, slowest {slowest:.1f} ms")
