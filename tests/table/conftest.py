@@ -20,8 +20,11 @@ def browser():
     chromium = shutil.which(os.environ.get("DICETOWN_CHROMIUM") or "chromium")
     if chromium is None:
         pytest.fail("Install chromium, or set DICETOWN_CHROMIUM to the path of Chromium or Chrome.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=chromium, args=OFFLINE) as browser,
+    ):
+        yield browser
 
 
 @pytest.fixture

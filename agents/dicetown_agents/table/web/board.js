@@ -35,7 +35,9 @@ function stockOf(place, board) {
 }
 
 function building(place, board) {
-  const settled = place.claimants.some((seat) => board.players[seat].controlled.includes(place.key));
+  const settled = place.claimants.some((seat) =>
+    board.players[seat].controlled.includes(place.key),
+  );
   const claim = settled ? "Won by" : place.key === "doc" ? "Visiting" : "Ahead";
   return html(
     `article.place${when(place.key === board.location, "current")}`,
@@ -55,7 +57,14 @@ function diceOf(player, seat) {
   const [kept, cup] = [words(player.dice), words(player.cup)];
   return html(
     "div.dice",
-    watched(`dice${seat}`, player.dice, html("span.kept", kept.map((face) => die(face)))),
+    watched(
+      `dice${seat}`,
+      player.dice,
+      html(
+        "span.kept",
+        kept.map((face) => die(face)),
+      ),
+    ),
     cup.map((face) => die(face, "in-cup")),
     repeated(DICE - kept.length - cup.length, hiddenDie),
   );
@@ -114,7 +123,9 @@ function drawBoard(board, names, activeSeat) {
   fill(byId("town"), drawing("landscape", "landscape"), town);
   fill(
     byId("seats"),
-    board.players.map((player, seat) => seatCard(player, seat, board, names[seat], seat === activeSeat)),
+    board.players.map((player, seat) =>
+      seatCard(player, seat, board, names[seat], seat === activeSeat),
+    ),
   );
 }
 
@@ -144,8 +155,15 @@ function scoreTable({ breakdown, scores, ranks }, board, names) {
   return html(
     "table",
     { id: "scores" },
-    level && html("caption.note", "Level on points, so most deeds wins, and then the Sheriff's pick."),
-    html("thead", html("tr", headings.map((heading) => html("th", { scope: "col" }, heading)))),
+    level &&
+      html("caption.note", "Level on points, so most deeds wins, and then the Sheriff's pick."),
+    html(
+      "thead",
+      html(
+        "tr",
+        headings.map((heading) => html("th", { scope: "col" }, heading)),
+      ),
+    ),
     html("tbody", seats.map(row)),
   );
 }

@@ -29,7 +29,8 @@ function menu(options, choose) {
   return { element: html("div.options", buttons), suggest };
 }
 
-const plainControls = ({ options }, _, send) => menu(options, ({ action }) => send("move", { action }));
+const plainControls = ({ options }, _, send) =>
+  menu(options, ({ action }) => send("move", { action }));
 
 /** First which die, and then to which face: up to thirty turns are legal. */
 function turnControls({ options }, player, send) {
@@ -37,7 +38,10 @@ function turnControls({ options }, player, send) {
   const play = ({ action }) => send("move", { action });
 
   function chooseDie() {
-    const dice = [...new Set(words(player.dice))].map((face) => ({ face, label: `Turn one ${face}` }));
+    const dice = [...new Set(words(player.dice))].map((face) => ({
+      face,
+      label: `Turn one ${face}`,
+    }));
     const pass = options.filter(({ action }) => action === "pass");
     const shown = menu([...dice, ...pass], (one) => (one.face ? chooseFace(one.face) : play(one)));
     fill(element, shown.element);
@@ -47,7 +51,9 @@ function turnControls({ options }, player, send) {
   function chooseFace(old) {
     const turns = options.filter(({ action }) => action.startsWith(`turn ${old} `));
     const faces = turns.map((turn) => ({ ...turn, face: words(turn.action)[2] }));
-    const shown = menu([...faces, { label: "Back" }], (one) => (one.face ? play(one) : chooseDie()));
+    const shown = menu([...faces, { label: "Back" }], (one) =>
+      one.face ? play(one) : chooseDie(),
+    );
     fill(element, shown.element);
     return shown;
   }
@@ -65,7 +71,9 @@ function toggles(items, make, changed) {
     currentTarget.setAttribute("aria-pressed", !isDown(currentTarget));
     changed();
   };
-  const buttons = items.map((item, index) => make(item, index, { "aria-pressed": "false", onclick: flip }));
+  const buttons = items.map((item, index) =>
+    make(item, index, { "aria-pressed": "false", onclick: flip }),
+  );
   return {
     buttons,
     chosen: () => items.filter((_, index) => isDown(buttons[index])),
@@ -83,7 +91,12 @@ function toggles(items, make, changed) {
 function keepControls({ options }, player, send) {
   const action = () => `keep ${cup.chosen().join(" ") || "none"}`;
   const label = html("span");
-  const confirm = button(".primary", "Enter", { id: "confirm", onclick: once(() => send("move", { action: action() })) }, label);
+  const confirm = button(
+    ".primary",
+    "Enter",
+    { id: "confirm", onclick: once(() => send("move", { action: action() })) },
+    label,
+  );
   const cup = toggles(
     words(player.cup),
     (face, index, attributes) => button(".pick", digit(index), attributes, die(face, "big")),
@@ -111,8 +124,18 @@ function keepControls({ options }, player, send) {
 function stepper(item, shortcut, most, changed) {
   let amount = 0;
   const shown = html("b");
-  const less = button(".step", null, { onclick: () => set(amount - 1), "aria-label": `One ${item} fewer` }, "−");
-  const more = button(".step", shortcut, { onclick: () => set(amount + 1), "aria-label": `One ${item} more` }, "+");
+  const less = button(
+    ".step",
+    null,
+    { onclick: () => set(amount - 1), "aria-label": `One ${item} fewer` },
+    "−",
+  );
+  const more = button(
+    ".step",
+    shortcut,
+    { onclick: () => set(amount + 1), "aria-label": `One ${item} more` },
+    "+",
+  );
 
   function set(wanted, quietly = false) {
     amount = wanted;
@@ -140,7 +163,13 @@ function bidControls(_, player, send) {
     hand,
     (card, index, attributes) => {
       const { title, effect } = DATA.cards[card];
-      return button(".offer", digit(index + 2), { ...attributes, title: effect }, cardIcon(card), title);
+      return button(
+        ".offer",
+        digit(index + 2),
+        { ...attributes, title: effect },
+        cardIcon(card),
+        title,
+      );
     },
     showBid,
   );
@@ -165,7 +194,12 @@ function bidControls(_, player, send) {
     html("div.row", dollars.element, nuggets.element, cards.buttons),
     html(
       "div.row",
-      button(".primary", "Enter", { id: "confirm", onclick: once(() => send("bid", { offers: offers() })) }, label),
+      button(
+        ".primary",
+        "Enter",
+        { id: "confirm", onclick: once(() => send("bid", { offers: offers() })) },
+        label,
+      ),
       button(".quiet", "Backspace", { onclick: () => choose([]) }, "Clear"),
     ),
   );

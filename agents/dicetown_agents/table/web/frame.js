@@ -14,7 +14,13 @@ function tellStory(lines, ownSeat, firstFresh = lines.length) {
   const list = byId("story");
   while (list.children.length > lines.length) list.lastChild.remove();
   for (const line of lines.slice(list.children.length)) {
-    list.append(html("li", { "data-type": line.type, title: DATA.cards[line.card]?.effect }, sentence(line.text, ownSeat)));
+    list.append(
+      html(
+        "li",
+        { "data-type": line.type, title: DATA.cards[line.card]?.effect },
+        sentence(line.text, ownSeat),
+      ),
+    );
   }
   [...list.children].forEach((item, index) => item.classList.toggle("fresh", index >= firstFresh));
   list.scrollTop = list.scrollHeight;
@@ -36,7 +42,8 @@ document.addEventListener("keydown", (event) => {
   // Enter presses the control that Tab reached, but not one that a click left in focus.
   if (event.key === "Enter" && event.target.matches(":is(button, a):not([data-clicked])")) return;
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
-    (control) => control.getAttribute("aria-keyshortcuts").toLowerCase() === event.key.toLowerCase(),
+    (control) =>
+      control.getAttribute("aria-keyshortcuts").toLowerCase() === event.key.toLowerCase(),
   );
   if (!target) return;
   event.preventDefault();
@@ -55,16 +62,31 @@ function guideButton() {
     html("h2", "How to play"),
     DATA.guide.map(([heading, points]) => [
       html("h3", heading),
-      html("ul", points.map((point) => html("li", point))),
+      html(
+        "ul",
+        points.map((point) => html("li", point)),
+      ),
     ]),
-    html("p.note", "Above a building, a hollow token is a seat that is ahead, and a solid one has won it."),
+    html(
+      "p.note",
+      "Above a building, a hollow token is a seat that is ahead, and a solid one has won it.",
+    ),
     html("p.note", "Point at any piece to see what it does. Each button shows its key."),
-    html("p.note", "Dice Town is by Bruno Cathala and Ludovic Maublanc (Matagot). This table is unofficial."),
+    html(
+      "p.note",
+      "Dice Town is by Bruno Cathala and Ludovic Maublanc (Matagot). This table is unofficial.",
+    ),
   );
   return button(".quiet", "?", { onclick: () => dialog.showModal() }, "How to play");
 }
 
 function chooser(label, options, selected, onchange) {
-  const choices = options.map(([value, text]) => html("option", { value, selected: value === selected }, text));
-  return html("label", label, html("select", { onchange: (event) => onchange(event.target.value) }, choices));
+  const choices = options.map(([value, text]) =>
+    html("option", { value, selected: value === selected }, text),
+  );
+  return html(
+    "label",
+    label,
+    html("select", { onchange: (event) => onchange(event.target.value) }, choices),
+  );
 }

@@ -1,11 +1,21 @@
 // Playing: send a move, play out the scenes that come back, and then put the next decision.
 
 const PACES = { slow: 1.8, normal: 1, fast: 0.35, instant: 0 };
-const SCENE_MS = { roll: 0, turn_up: 250, pay: 350, keep: 500, play: 2000, drink: 2000, other: 850 };
+const SCENE_MS = {
+  roll: 0,
+  turn_up: 250,
+  pay: 350,
+  keep: 500,
+  play: 2000,
+  drink: 2000,
+  other: 850,
+};
 
 let state = null;
 // A cookie, unlike other storage, outlasts a change of port.
-const savedPace = Object.keys(PACES).find((name) => document.cookie.includes(`dicetown_pace=${name}`));
+const savedPace = Object.keys(PACES).find((name) =>
+  document.cookie.includes(`dicetown_pace=${name}`),
+);
 let pace = savedPace ?? "normal";
 
 function showTrouble(message) {
@@ -14,7 +24,11 @@ function showTrouble(message) {
 
 async function ask(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const post = body && { method: "POST", headers, body: JSON.stringify({ turn: state.turn, ...body }) };
+  const post = body && {
+    method: "POST",
+    headers,
+    body: JSON.stringify({ turn: state.turn, ...body }),
+  };
   const response = await fetch(path, post).catch(() => {
     throw new Error("The table does not answer. Is “dicetown play” still running?");
   });
@@ -33,7 +47,9 @@ function showPanel(mode, ...children) {
 function showOwnCards(board) {
   const { cards, cowboys, deeds } = board.players[board.seat];
   const held = [...cards, ...cowboys, ...deeds.map((value) => `deed_${value}`)];
-  const items = [...new Set(held)].map((card) => cardWithEffect(card, held.filter((one) => one === card).length));
+  const items = [...new Set(held)].map((card) =>
+    cardWithEffect(card, held.filter((one) => one === card).length),
+  );
   const none = html("p.note", "None. Cards come from the Store, the Saloon and the Town Hall.");
   fill(byId("side"), html("h2", "Your cards"), items.length ? html("ul.cards", items) : none);
 }
@@ -54,7 +70,11 @@ async function playOut(scenes, firstFresh) {
     if (skipped || !PACES[pace]) return;
     showTable(board, line.seat, state.story.slice(0, firstFresh + index + 1), firstFresh);
     const card = DATA.cards[line.card];
-    fill(caption, sentence(line.text, board.seat), card && html("small", `${card.title}: ${card.effect}`));
+    fill(
+      caption,
+      sentence(line.text, board.seat),
+      card && html("small", `${card.title}: ${card.effect}`),
+    );
     await new Promise((resolve) => {
       wake = resolve;
       setTimeout(resolve, PACES[pace] * (SCENE_MS[line.type] ?? SCENE_MS.other));
@@ -104,7 +124,12 @@ function showEnding({ board, result, names }) {
   const verdict = board.winner === board.seat ? "You win!" : sentence(`Seat ${board.winner} wins`);
   showPanel("over", html("h2", { tabindex: -1 }, verdict), scoreTable(result, board, names));
   const link = (key, attributes, text) =>
-    html("a.button", { "aria-keyshortcuts": key, ...attributes }, text, html("kbd", { "aria-hidden": "true" }, key));
+    html(
+      "a.button",
+      { "aria-keyshortcuts": key, ...attributes },
+      text,
+      html("kbd", { "aria-hidden": "true" }, key),
+    );
   fill(
     byId("side"),
     html("h2", "What next"),
@@ -118,7 +143,12 @@ function showEnding({ board, result, names }) {
 }
 
 function showState(firstFresh) {
-  showTable(state.board, state.prompt ? state.board.seat : state.board.winner, state.story, firstFresh);
+  showTable(
+    state.board,
+    state.prompt ? state.board.seat : state.board.winner,
+    state.story,
+    firstFresh,
+  );
   (state.prompt ? showDecision : showEnding)(state);
 }
 
