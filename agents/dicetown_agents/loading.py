@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dicetown_agents.bots import BOTS
+from dicetown_agents.bots.search import Search
 from dicetown_agents.protocol import Agent
 from dicetown_env.checks import brief, did_you_mean, valid_seed
 
@@ -20,6 +21,7 @@ _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -> Agent:
     """A bot's name, a policy file, a run folder, an SB3 `.zip` or "module:attribute".
 
+    "search:2000" is `search` with a budget of 2,000 playouts a decision.
     A `.zip` is a pickle and a module is code: load only those that you trust. An agent is returned
     as it is. Saved policies sample their actions, unless `deterministic`.
     """
@@ -28,6 +30,9 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
         return _as_agent(spec, brief(spec), seed)
     if isinstance(spec, str) and spec in BOTS:
         return BOTS[spec](seed)
+    if isinstance(spec, str) and spec.startswith("search:"):
+        budget: Any = spec.removeprefix("search:")  # Search refuses what is not a number.
+        return Search(seed, int(budget) if re.fullmatch("[0-9]{1,9}", budget) else budget)
     name = os.fspath(spec)
     if name and os.path.exists(name):  # noqa: PTH110  # Path.exists raises on an over-long name.
         return _from_path(Path(name), seed, deterministic)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from dicetown_agents.bots.scripted import Scripted
+from dicetown_agents.bots.search import Search
 from dicetown_agents.bots.styles import STYLES
 from dicetown_agents.bots.yardsticks import Greedy, Random
 from dicetown_agents.protocol import Agent
@@ -14,4 +15,5 @@ BOTS: dict[str, Callable[[int], Agent]] = {
     "greedy": Greedy,
     **{name: partial(Scripted, style=style) for name, style in STYLES.items()},
     "expert": Scripted,
+    "search": Search,
 }

@@ -48,7 +48,8 @@ def tie_worth(sight: Sight, style: Style, outlook: Outlook, seat: int) -> float:
 @compiled
 def verdict(sight: Sight, style: Style, outlook: Outlook, seat: int) -> float:
     """As Sheriff, the worth of choosing a seat and taking its bid."""
-    goods = sight.bid_nuggets[seat] + sight.bid_card_points[seat] * outlook.card[0]
+    safe = 1 - style.theft_risk * outlook.lasting
+    goods = sight.bid_nuggets[seat] + safe * sight.bid_card_points[seat]
     if sight.bid_cards[seat] and not sight.bid_card_points[seat]:
         goods += _cheapest_trick_on_offer(sight, outlook) * sight.bid_cards[seat]
     bribe = goods * (1 - outlook.stake[seat])
@@ -77,22 +78,27 @@ def _bid_points(sight: Sight, seat: int) -> float:
 def bid_target(sight: Sight, style: Style, outlook: Outlook) -> float:
     """How many points to put in the bid."""
     sheriff = outlook.sheriff
-    rivals = theirs = top = 0.0
+    rivals = theirs = top = menace = field = 0.0
     bribers = False
     for seat in range(1, outlook.players):
+        paid = sight.bribes_paid[seat]
+        bribers |= paid[0] + paid[1] + paid[2] > 0
+        field += outlook.menace[seat] if seat != sheriff else 0.0
         if sight.candidates[seat] and (seat == sheriff or not sight.candidates[sheriff]):
             rivals, theirs = rivals + 1, theirs + tie_worth(sight, style, outlook, seat)
-            top = max(top, _bid_points(sight, seat))
-            paid = sight.bribes_paid[seat]
-            bribers |= paid[0] + paid[1] + paid[2] > 0
+            top, menace = max(top, _bid_points(sight, seat)), menace + outlook.menace[seat]
     worth = tie_worth(sight, style, outlook, ME) - theirs / max(rivals, 1.0)
     worth /= 1 - outlook.stake[sheriff]  # A bribe also enriches the Sheriff.
     limit = style.top_bid * worth
     if sight.candidates[sheriff]:
-        return min(style.tied_bid * worth, limit)
-    usual = worth * (style.bid if bribers else style.opening_bid)
+        return limit
+    # A Sheriff would rather help whoever is behind, so a leader must pay more.
+    lead = (outlook.menace[ME] - menace / max(rivals, 1.0)) / (outlook.menace[ME] + field)
+    premium = worth * style.leaders_bid * lead if bribers else 0.0
     if sight.open_bribery:
-        return top + 0.5 if top + 0.5 <= limit else 0.0
+        needed = top + 0.5 + max(premium, 0.0)
+        return min(needed, limit) if top + 0.5 <= limit else 0.0
+    usual = worth * (style.bid if bribers else style.opening_bid) + premium
     return min(max(usual, 0.5), limit)
 
 

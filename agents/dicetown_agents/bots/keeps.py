@@ -36,6 +36,9 @@ from dicetown_env.core.dice import (
 from dicetown_env.core.state import MAX_PLAYERS, Location
 from dicetown_env.encoding.sight import Sight
 
+_HURRY = 1.4  # It pays to expect rivals to finish somewhat sooner than they usually do.
+_LATER_DOLLAR = 1.1  # A dollar for a later keep comes out of a thinner purse.
+
 _ACE = int(Face.ACE)
 _COUNTS = SET_COUNTS.astype(np.uint8)
 # Indexed by set: its highest face, and the set without one die of that face.
@@ -61,12 +64,19 @@ class Prospects(Record):
 
 
 @compiled
+def _liking(style: Style, face: int) -> float:
+    faces = (style.gold_mine, style.bank, style.general_store, style.saloon, style.badge)
+    return style.prairie if face == _ACE else faces[face]
+
+
+@compiled
 def _contest(
     sight: Sight, style: Style, outlook: Outlook, forecast: Forecast, odds: Prospects, face: int
 ) -> None:
     """Fill in one face's `worth` and `lost`, from five of the face down to none."""
     location = Location.PRAIRIE.value if face == _ACE else face
     fewer, sets, sheriff = forecast.fewer[odds.pace], odds.sets, outlook.sheriff
+    liking = _liking(style, face)
     beaten = 0.0  # The worth of a rival's winning with more than `count`.
     for count in range(DICE, 0, -1):
         below = level = 1.0
@@ -83,16 +93,16 @@ def _contest(
                 if weight > 0:
                     theirs += weight * prize(sight, style, outlook, location, rival, count)
                     weights += weight
-            theirs *= style.denial / weights
+            theirs /= weights
         won = tied
         if sheriff != ME and tied > 0:
             under, upto = fewer[sets[sheriff], face, count], fewer[sets[sheriff], face, count + 1]
             won = style.tie_share * (level * under / max(upto, 1e-9) - below)
         mine = prize(sight, style, outlook, location, ME, count)
-        odds.worth[face, count] = beaten + (below + won) * mine + (tied - won) * theirs
+        odds.worth[face, count] = liking * (beaten + (below + won) * mine + (tied - won) * theirs)
         odds.lost[face, count] = 1 - below - won
         beaten += tied * theirs
-    odds.worth[face, 0], odds.lost[face, 0] = beaten, 1
+    odds.worth[face, 0], odds.lost[face, 0] = liking * beaten, 1
 
 
 @compiled
@@ -118,9 +128,10 @@ def _size_up(
             odds.beats[rank] *= np.float32(0.5) * (weaker[rank] + weaker[rank + 1])
         aces = max(sight.dice[rival, _ACE], 1 if SET_SIZE[odds.sets[rival]] < 3 else 0)
         theirs += prize(sight, style, outlook, Location.TOWN_HALL, rival, aces)
-    theirs *= style.denial / (outlook.players - 1)
+    theirs /= outlook.players - 1
     for aces in range(DICE + 1):
-        odds.deeds[aces] = prize(sight, style, outlook, Location.TOWN_HALL, ME, aces) - theirs
+        mine = prize(sight, style, outlook, Location.TOWN_HALL, ME, aces)
+        odds.deeds[aces] = style.town_hall * (mine - theirs)
     odds.doc = style.doc * doc_visit(sight, style, outlook)
 
 
@@ -141,7 +152,7 @@ def _value_hands(sight: Sight, odds: Prospects, dice: int) -> None:
     for kept in range(np.uint64(1), np.uint64(FIRST_SET[dice + 1])):
         odds.whole[kept] = WITH_DIE[_TOP_FACE[kept], odds.whole[_REST[kept]]]
     for kept in range(np.uint64(FIRST_SET[dice]), np.uint64(FIRST_SET[dice + 1])):
-        odds.plan.forced[kept] = hand_worth(sight, odds, np.int64(odds.whole[kept]))
+        odds.plan.forced[kept] = hand_worth(sight, odds, odds.whole[kept])
 
 
 @compiled
@@ -180,17 +191,15 @@ def plan_rolls(
         return
     if held(sight, ME, Card.CHEATER):
         _allow_for_cheating(sight, odds, dice, style.cheating * outlook.card[Card.CHEATER.value])
-    going = 1.0
+    going = 1.0  # The chance that no rival has finished yet.
     for rolls in range(1, DICE + 1):  # It expects to keep one die a roll.
         before, going = going, 1.0
         for rival in range(1, outlook.players):
             lacking = dice_lacking(odds, rival)
             broke = 1.0 if rolls < lacking else 0.001
             going *= STILL_ROLLING[lacking, rolls] if sight.dollars[rival] else broke
-        plan.cut_short[rolls] = (
-            1 - min(going / before, 1.0) ** style.hurry if before > 1e-9 else 1.0
-        )
-    dollar = -style.later_thrift * income(sight, outlook, ME, -1.0)
+        plan.cut_short[rolls] = 1 - min(going / before, 1.0) ** _HURRY if before > 1e-9 else 1.0
+    dollar = -_LATER_DOLLAR * income(sight, outlook, ME, -1.0)
     plan.price = plan.idle_price = dollar if sight.dollars[ME] else NEVER
     solve(plan, dice)
 
@@ -208,7 +217,7 @@ def keep_worth(sight: Sight, style: Style, outlook: Outlook, odds: Prospects, ke
         cost = brute if price > sight.dollars[ME] else min(cost, brute)
     if not style.plans:
         return plan.forced[keep] - cost
-    if keep == NO_DICE and dice > 2:
+    if keep == NO_DICE and dice > 2:  # It does not pay to roll three or more again.
         return -NEVER
     if SET_SIZE[keep] == dice:
         for rival in range(1, outlook.players):
@@ -231,10 +240,10 @@ def plan_cheating(
 @compiled
 def turn_gain(sight: Sight, odds: Prospects, old: int, new: int) -> float:
     """After `plan_cheating`. It waits for its fifth die, when most is known."""
-    hand = np.int64(odds.sets[ME])
+    hand = int(odds.sets[ME])
     if hand < FIRST_HAND or not sight.dice[ME, old]:
         return -NEVER
-    turned = np.int64(WITH_DIE[new, WITHOUT_DIE[old, hand]])
+    turned = int(WITH_DIE[new, WITHOUT_DIE[old, hand]])
     return hand_worth(sight, odds, turned) - hand_worth(sight, odds, hand)
 
 

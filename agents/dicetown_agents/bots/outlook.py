@@ -58,11 +58,7 @@ class Outlook(Record):
     menace: BySeat  # In proportion to each seat's chance of winning.
     stake: BySeat  # What a point for each seat is worth to the bot: 1 for itself.
     liquidity: Number
-    reserve: Number
     badge: Number
-    # What it is worth to bring the end nearer, for each nugget dug and each deed taken.
-    digging: Number
-    building: Number
     card: ByCard  # The worth of holding one.
     unseen: ByCard  # How many copies may be in a deck, or hidden in a hand.
     mean_deed: Number  # The worth of an unseen one.
@@ -83,6 +79,12 @@ def first_set(flags: Array, otherwise: int) -> int:
 
 
 @compiled
+def extra_players(sight: Sight) -> int:
+    """How many there are beyond two."""
+    return int(sight.seated[2] + sight.seated[3] + sight.seated[4])
+
+
+@compiled
 def held(sight: Sight, seat: int, card: int) -> int:
     """How many of a card the seat is known to hold."""
     if card < DEED_CARDS:
@@ -100,7 +102,7 @@ def trick(card: int, rounds: float) -> float:
 def cash(outlook: Outlook, dollars: float) -> float:
     """The worth of a purse: its points, and the keeps and bribes that its first dollars buy."""
     dollars = max(dollars, 0.0)
-    return dollars / 2 + outlook.liquidity * dollars / (dollars + outlook.reserve)
+    return dollars / 2 + outlook.liquidity * dollars / (dollars + 4.4)
 
 
 @compiled
@@ -119,7 +121,7 @@ def deeds_left(sight: Sight) -> int:
 
 
 @compiled
-def _rounds_to_come(sight: Sight, style: Style, outlook: Outlook) -> float:
+def _rounds_to_come(sight: Sight, outlook: Outlook) -> float:
     """Until the mine or the deeds run out, at their usual rates."""
     dug = max(sight.starting_nuggets - sight.mine, 0)
     nuggets_a_round = (dug + 4) / (sight.round + 1.5)
@@ -127,14 +129,11 @@ def _rounds_to_come(sight: Sight, style: Style, outlook: Outlook) -> float:
     if sight.cowboys_rule:
         deeds_a_round = 2.1 if sight.second_actions and outlook.players > 2 else 1.1
     by_mine, by_deeds = sight.mine / nuggets_a_round, deeds_left(sight) / deeds_a_round
-    if outlook.location > Location.GOLD_MINE:
+    if outlook.location > Location.GOLD_MINE:  # This round has had its share.
         by_mine += 0.9 if sight.mine else 0.0
     if outlook.location > Location.TOWN_HALL:
         by_deeds += 0.9 if by_deeds else 0.0
-    mine_first = min(max(0.5 + (by_deeds - by_mine) / (2 + (by_deeds + by_mine) / 2), 0.0), 1.0)
-    outlook.digging = mine_first / nuggets_a_round
-    outlook.building = (1 - mine_first) / deeds_a_round
-    return max(min(by_mine, by_deeds) - style.horizon, 0.0)
+    return max(min(by_mine, by_deeds) - 0.65, 0.0)  # The present round is not one to come.
 
 
 @compiled
@@ -204,7 +203,7 @@ def _value_cards(sight: Sight, style: Style, outlook: Outlook) -> None:
     safe, decoy = 1 - style.theft_risk * outlook.lasting, style.decoy * outlook.lasting
     for card in range(DRAWN_CARDS):
         played = trick(card, outlook.future + (_MOMENT[card] > outlook.location))
-        outlook.card[card] = safe * WORTH[card] + style.tricks * played + decoy
+        outlook.card[card] = safe * WORTH[card] + played + decoy
     outlook.card[Card.NERVOUS_JOE.value] = _JOE_WORTH
     _count_unseen(sight, outlook)
     deeds, deed_worth = _grade_unseen(outlook, 0, DEED_CARDS, outlook.deed_grades)
@@ -247,27 +246,23 @@ def _weigh_rivals(style: Style, outlook: Outlook) -> None:
         top = max(top, outlook.score[seat])
     for seat in range(outlook.players):
         outlook.menace[seat] = math.exp(
-            min(max(sharpness * (outlook.score[seat] - top), -20.0), 0.0)
+            min(max(sharpness * (outlook.score[seat] - top), -20.0), 1.5)
         )
         rivals += outlook.menace[seat] if seat != ME else 0.0
     for seat in range(1, MAX_PLAYERS):
         share = outlook.menace[seat] / rivals if seat < outlook.players else 0.0
         outlook.stake[seat] = -style.spite * share
     outlook.stake[ME] = 1
-    lead = min(max(outlook.score[ME] - top + 3, -10.0), 10.0)
-    a_round_sooner = style.closing * lead / (2 * outlook.future + 3)
-    outlook.digging *= a_round_sooner
-    outlook.building *= a_round_sooner
 
 
 @compiled
 def appraise(sight: Sight, style: Style, outlook: Outlook) -> None:
-    outlook.players = 2 + sight.seated[2] + sight.seated[3] + sight.seated[4]
-    outlook.sheriff = first_set(sight.sheriff, ME)
+    outlook.players = 2 + extra_players(sight)
+    outlook.sheriff = first_set(sight.sheriff[: outlook.players], ME)
     outlook.location = first_set(sight.location, NOWHERE)
-    future = outlook.future = _rounds_to_come(sight, style, outlook)
+    future = outlook.future = _rounds_to_come(sight, outlook)
     outlook.lasting = future / (future + 1.5)
-    outlook.liquidity, outlook.reserve = style.liquidity * outlook.lasting, style.reserve
+    outlook.liquidity = style.liquidity * outlook.lasting
     to_the_end = math.pow(style.badge_kept, future)
     rounds_held = (1 - to_the_end) / (1 - style.badge_kept)
     outlook.badge = BADGE_POINTS * to_the_end + style.badge_perks * rounds_held

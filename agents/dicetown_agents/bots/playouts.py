@@ -13,8 +13,9 @@ from dicetown_env.core import engine
 from dicetown_env.core.actions import PASS, WAIT, is_legal
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import HAND_CARDS, SCORING_CARDS, SUITS
+from dicetown_env.core.dice import how_many
 from dicetown_env.core.luck import derive
-from dicetown_env.core.scoring import HERD_POINTS, points, points_by_source
+from dicetown_env.core.scoring import HERD_POINTS, points, points_by_source, worth
 from dicetown_env.core.seats import first_of, only
 from dicetown_env.core.state import NOBODY, TABLE, Table
 from dicetown_env.core.worlds import deal_world
@@ -22,7 +23,8 @@ from dicetown_env.encoding.observation import OBSERVATION_SIZE, look
 from dicetown_env.encoding.sight import SIGHT, Sight
 
 # What a point adds to the log-odds of winning, before the last round. With n rounds to play it
-# adds 1/n of this, as rivals wear a leader down. Fitted, like `_strength`, to the expert's games.
+# adds 1/n of this, as rivals wear a leader down. Rounded, like most of `_strength`, from
+# regressions on the expert's own games.
 ODDS_PER_POINT = 0.22
 _TABLE_SIZE = TABLE.itemsize
 
@@ -33,16 +35,19 @@ def _strength(game: Table, seat: int, outlook: Outlook) -> float:
     player, rounds = game.players[seat], outlook.future + 1
     nuggets, _, badge, equipment, deeds, brands, rodeos, _ = points_by_source(game, seat)
     means = cash(outlook, float(player.dollars)) + (1 + 2 * outlook.lasting) * (badge > 0)
-    means += 0.4 * outlook.future * (player.deed_count + player.store_count)
+    # With many rounds of theft to come, what a card is worth matters less, and that it is a decoy
+    # more. So do cards that can be played when it counts.
+    ahead = min(outlook.future, 6.0)
+    means += ahead * (0.4 * how_many(player.hand[:SCORING_CARDS]) - 0.07 * worth(player.hand))
     for card in range(SCORING_CARDS, HAND_CARDS):
         if player.hand[card]:
-            means += player.hand[card] * trick(card, rounds) * (0.8 + 0.15 * outlook.future)
+            means += player.hand[card] * trick(card, rounds) * (0.7 + 0.12 * ahead)
     if game.rules.cowboys:
         herds, suits = 0.0, 0
         for other in range(game.rules.players):
             herds += math.exp(1.6 / (0.5 + rounds) * (game.players[other].herd - player.herd))
         for suit in range(SUITS):
-            means += 0.2 * rounds * player.cowboys[suit]
+            means += 0.4 * rounds * player.cowboys[suit]
             suits += player.cowboys[suit] > 0
         means += HERD_POINTS / herds + 0.5 * suits**2 * outlook.lasting * (game.rodeos > 0)
     return nuggets + equipment + deeds + brands + rodeos + means
@@ -96,9 +101,22 @@ def _play_on(
         engine.play(game, seat, action)
 
 
+@compiled
+def _finish_bid(game: Table, seat: int, offer: int, count: int) -> None:
+    """The engine closes a bid by itself once there is nothing left to offer."""
+    player = game.players[seat]
+    for more in range(count, -1, -1):
+        bidding = player.bid.dollars or player.bid.nuggets or player.bid.card_count
+        if bidding and game.question.decision == Decision.BID and is_legal(player, PASS):
+            action = offer if more and is_legal(player, offer) else PASS
+            engine.play(game, seat, action)
+            if action == PASS:
+                return
+
+
 @kernel(nogil=True)
 def play_out(
-    world: Array, seat: int, moves: Array, seeds: Array, style: Array, odds: Array, out: Array
+    world: Array, seat: int, moves: Array, seeds: Array, styles: Array, odds: Array, out: Array
 ) -> None:
     """Deal `world`, a Table as bytes, again for each seed, and try each move in that same deal.
 
@@ -111,30 +129,18 @@ def play_out(
         dealt, game = as_record(dealt_bytes, TABLE), as_record(game_bytes, TABLE)
         sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
         _copy(world, dealt_bytes)
+        style = styles[dealt.rules.players - 2]
         deal_world(dealt, seat, seeds[deal])
         engine.play(dealt, seat, WAIT)
         # Keeps and sealed bids that are made at the same time do not depend on the move.
-        _play_on(dealt, only(seat), dealt.round, numbers, sight, style[0], odds[0], mind)
+        _play_on(dealt, only(seat), dealt.round, numbers, sight, style, odds[0], mind)
         for move in range(len(moves)):
             action, count = moves[move, 0], moves[move, 1]
             _copy(dealt_bytes, game_bytes)
             engine.play(game, seat, action)
             if count:
                 _finish_bid(game, seat, action, count - 1)
-            _play_on(game, 0, dealt.round, numbers, sight, style[0], odds[0], mind)
+            _play_on(game, 0, dealt.round, numbers, sight, style, odds[0], mind)
             _look_afresh(game, seat, numbers, sight)
-            appraise(sight, style[0], mind.outlook)
+            appraise(sight, style, mind.outlook)
             out[deal, move] = _chance_to_win(game, seat, mind.outlook)
-
-
-@compiled
-def _finish_bid(game: Table, seat: int, offer: int, count: int) -> None:
-    """The engine closes a bid by itself once there is nothing left to offer."""
-    player = game.players[seat]
-    for more in range(count, -1, -1):
-        bidding = player.bid.dollars or player.bid.nuggets or player.bid.card_count
-        if bidding and game.question.decision == Decision.BID and is_legal(player, PASS):
-            action = offer if more and is_legal(player, offer) else PASS
-            engine.play(game, seat, action)
-            if action == PASS:
-                return

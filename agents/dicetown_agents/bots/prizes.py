@@ -149,28 +149,27 @@ def prize(
             dug = nuggets_dug(sight, seat, dice)
             blasted = float(nuggets_dug(sight, seat, 2 * dice) - dug)
             worth = dug + _bonus(sight, outlook, seat, Card.DYNAMITE, blasted)
-            return style.gold_mine * stake * worth + outlook.digging * dug
+            return stake * worth
         case Location.BANK:
             worth = income(sight, outlook, seat, float(sight.bank))
             if sight.cowboys_rule:
                 worth += _levy(sight, outlook, seat, cowboys(sight, seat, Card.DIAMONDS))
-            return style.bank * worth
+            return worth
         case Location.GENERAL_STORE:
             visit = float(outlook.shopping[dice])
             worth = visit * (2 if sight.round == 1 else 1)
             worth += _bonus(sight, outlook, seat, Card.UNLIMITED_CREDITS, visit)
-            return style.general_store * stake * worth
+            return stake * worth
         case Location.SALOON:
             worth = theft(sight, outlook, seat, dice)
-            return style.saloon * worth * (1.6 if held(sight, seat, Card.GIRLS) else 1.0)
+            return worth * (1.6 if held(sight, seat, Card.GIRLS) else 1.0)
         case Location.SHERIFF:
-            return style.badge * badge(outlook, seat)
+            return badge(outlook, seat)
         case Location.TOWN_HALL:
-            worth = style.town_hall * stake * _deeds(sight, outlook, seat, dice)
-            return worth + (0.0 if sight.cowboys_rule else outlook.building * min(dice, 2))
+            return stake * _deeds(sight, outlook, seat, dice)
     cows = cattle(sight, style, outlook, seat, dice)
     recruit = stake * best_cowboy(sight, style, outlook, seat)
-    return style.prairie * (max(cows, recruit) if seat == ME else min(cows, recruit))
+    return max(cows, recruit) if seat == ME else min(cows, recruit)
 
 
 @compiled

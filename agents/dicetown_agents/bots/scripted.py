@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 
 from dicetown_agents.bots import bribes, keeps, plays, prizes
-from dicetown_agents.bots.bot import Bot, list_legal
+from dicetown_agents.bots.bot import Bot
 from dicetown_agents.bots.forecast import Forecast, forecast
 from dicetown_agents.bots.keeps import Prospects
-from dicetown_agents.bots.outlook import ME, Outlook, appraise
-from dicetown_agents.bots.styles import EXPERT, Style
+from dicetown_agents.bots.outlook import ME, Outlook, appraise, extra_players
+from dicetown_agents.bots.styles import EXPERT, Repertoire, Style, as_records
 from dicetown_agents.protocol import Actions, Masks, Observations
 from dicetown_env.compiler import Array, Record, as_record, compiled, dtype_of, kernel
 from dicetown_env.core.actions import NOUN_OF, TOP_OF_DECK, VERB_OF, Verb
@@ -19,7 +19,7 @@ from dicetown_env.core.dice import DICE, FACES, Face, how_many
 from dicetown_env.core.luck import below, derive
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS, NOBODY
 from dicetown_env.core.town.general_store import JOE_DOLLARS
-from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_observation
+from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
 from dicetown_env.encoding.sight import SIGHT, Sight
 
 
@@ -33,6 +33,7 @@ class Mind(Record):
 
 MIND = dtype_of(Mind)
 MIND_SIZE = MIND.itemsize
+_NO_THOUGHTS = np.empty((0, MAX_LEGAL + 1))
 
 
 @compiled
@@ -63,9 +64,8 @@ def _worth(sight: Sight, style: Style, mind: Mind, verb: int, noun: int) -> floa
         case Verb.TURN:
             return keeps.turn_gain(sight, mind.odds, noun // FACES, noun % FACES) - cheater
         case Verb.PLAY:
-            return (
-                plays.play_gain(sight, style, outlook, noun) - style.patience * outlook.card[noun]
-            )
+            holding = style.patience * outlook.card[noun]
+            return plays.play_gain(sight, style, outlook, noun) - holding
         case Verb.CHOOSE:
             return _choice_worth(sight, style, outlook, noun)
         case Verb.TAKE if noun >= FIRST_SUIT:
@@ -120,7 +120,7 @@ def decide(
         else:
             worth = _worth(sight, style, mind, verb, noun)
         if verb == Verb.CHOOSE:
-            worth += style.whim * below(derive(key, noun), 1000) / 1000
+            worth += below(derive(key, noun), 1000) * 1e-5  # Lots, between equals.
         mind.worth[index] = worth
         if mind.worth[index] > mind.worth[best]:
             best = index
@@ -141,7 +141,7 @@ def _act(
     observations: Array,
     masks: Array,
     keys: Array,
-    style: Array,
+    styles: Array,
     odds: Array,
     out: Array,
     thoughts: Array,
@@ -152,9 +152,10 @@ def _act(
     for row in range(len(masks)):
         # A record does not keep its array alive, so these views are taken inside the loop.
         sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
-        count = list_legal(masks[row], legal)
+        count = read_mask(masks[row], legal)
         if count and read_observation(observations[row], numbers) and _dice_add_up(sight):
-            out[row] = decide(sight, legal[:count], keys[row], style[0], odds[0], mind)
+            style = styles[extra_players(sight)]
+            out[row] = decide(sight, legal[:count], keys[row], style, odds[0], mind)
             if len(thoughts):
                 for index in range(count):
                     thoughts[row, index] = mind.worth[index]
@@ -162,19 +163,17 @@ def _act(
 
 
 class Scripted(Bot):
-    """Plays in a Style."""
+    """Plays in one style, or in one for each number of players."""
 
-    def __init__(self, seed: int = 0, style: Style = EXPERT) -> None:
+    def __init__(self, seed: int = 0, style: Style | Repertoire = EXPERT) -> None:
         super().__init__(seed)
-        self.style = style
-        self._record = style.record()
+        self._styles = as_records((style,) * 4 if isinstance(style, Style) else style)
 
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:
-        _act(observations, masks, keys, self._record, forecast(), out, np.empty((0, 0)))
+        _act(observations, masks, keys, self._styles, forecast(), out, _NO_THOUGHTS)
 
-    def weigh(
-        self, observations: Observations, masks: Masks, keys: Array
-    ) -> tuple[Array, Array, Array]:
-        out, thoughts = np.full(len(masks), -1), np.zeros((len(masks), MAX_LEGAL + 1))
-        _act(observations, masks, keys, self._record, forecast(), out, thoughts)
-        return out, thoughts[:, :-1], thoughts[:, -1]
+    def _weigh(self, observations: Observations, masks: Masks, keys: Array) -> tuple[Array, Array]:
+        """For each row: the worth of each legal action, and how many rounds are to come."""
+        out, thoughts = np.empty(len(masks), np.int64), np.zeros((len(masks), MAX_LEGAL + 1))
+        _act(observations, masks, keys, self._styles, forecast(), out, thoughts)
+        return thoughts[:, :MAX_LEGAL], thoughts[:, MAX_LEGAL]

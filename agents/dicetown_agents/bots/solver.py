@@ -54,7 +54,7 @@ class Plan(Record):
 @compiled
 def solve_last_roll(plan: Plan, dice: int) -> None:
     """Fill in `forced` for every part of a hand that lacks this many dice."""
-    for kept in range(FIRST_SET[dice] - 1, -1, -1):
+    for kept in range(np.int64(FIRST_SET[dice]) - 1, -1, -1):
         total = np.float32(0)
         for face in range(FACES):
             total += plan.forced[WITH_DIE[face, np.uint16(kept)]]
