@@ -66,6 +66,12 @@ class League(Section):
     alike: Share = Field(0.5, description="The share of games whose opponents are all one kind.")
 
 
+class Imitation(Section):
+    teacher: str = Field("expert", description="The agent whose choices the learner is drawn to.")
+    weight: Weight = Field(3.0, description="Weight of that loss at the start.")
+    steps: Steps = Field(4_000_000, description="The weight falls to 0 over this many steps.")
+
+
 class Judging(Section):
     every: Steps = Field(250_000, description="Steps between evaluations, and checkpoints.")
     games: int = Field(400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
@@ -99,6 +105,7 @@ class Recipe(Section):
     stages: list[Stage] = Field([], description="A curriculum: later opponents.")
     ppo: Ppo = Ppo()
     league: League = League()
+    imitation: Imitation | None = None
     evaluation: Judging = Judging()
 
     @model_validator(mode="after")
@@ -118,6 +125,7 @@ class Recipe(Section):
         fast_only = {
             "skill": self.skill,
             "variants": self.variants,
+            "imitation": self.imitation,
             "win_share": self.win_share or self.final_win_share,
             f"the opponent {SELF!r}": SELF in self.opponent_names(),
         }

@@ -86,6 +86,7 @@ def _explained(problem: Any) -> str:
         section = (
             get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
         )
+    section = next(iter(get_args(section)), section)  # An optional table.
     known = list(section.model_fields)
     homes = [dotted for dotted in _dotted_keys() if dotted.split(".")[-1] == place[-1]]
     hint = f" (did you mean {homes[0]!r}?)" if homes else did_you_mean(place[-1], known)

@@ -1,7 +1,5 @@
 """The update: clipped PPO over the legal actions alone."""
 
-import os
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -33,16 +31,13 @@ class FastLearner(Learner):
         self.parameters = dict(self._model.named_parameters())
         # Muon suits the hidden matrices; AdamW takes the outputs and biases.
         hidden = [layer.get_parameter("weight") for layer in self._model.trunk]
-        if os.environ.get("ADAM"):
-            hidden = hidden[:0]
         rest = [p for p in self._model.parameters() if all(p is not h for h in hidden)]
-        self.optimizers = [torch.optim.AdamW(rest, eps=1e-5, weight_decay=0, fused=True)]
-        if hidden:
-            self.optimizers.append(
-                torch.optim.Muon(
-                    hidden, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+        self.optimizers = [
+            torch.optim.AdamW(rest, eps=1e-5, weight_decay=0, fused=self._device.type != "mps"),
+            torch.optim.Muon(
+                hidden, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+            ),
+        ]
         self._collector = Collector(recipe, league, seed)
         rows = recipe.ppo.rollout + recipe.ppo.games
         self._rollout = Rollout.empty(rows, _quickest_dtype(self._device), self._device)
@@ -55,6 +50,11 @@ class FastLearner(Learner):
                 group["lr"] = scheduled(ppo.learning_rate, ppo.final_learning_rate, progress)
         entropy_weight = scheduled(ppo.entropy, ppo.final_entropy, progress)
         win_share = scheduled(recipe.win_share, recipe.final_win_share, progress)
+        imitation_weight = 0.0
+        if lessons := recipe.imitation:
+            imitation_weight = scheduled(lessons.weight, 0, progress * recipe.steps / lessons.steps)
+        if not imitation_weight:
+            self._collector.teacher = None
 
         starts = self._collector.collect(self._model, rollout, win_share)
         steps = starts[-1]
@@ -67,20 +67,22 @@ class FastLearner(Learner):
         for _ in range(ppo.epochs):
             shuffled = self._stream.permutation(finished)
             for rows in np.array_split(shuffled, max(round(len(finished) / ppo.minibatch), 1)):
-                targets = (rollout.chosen, rollout.log_chances, gains, returns)
+                targets = (rollout.chosen, rollout.taught, rollout.log_chances, gains, returns)
                 on_device = (
                     torch.from_numpy(a).to(self._device)
                     for a in (rows, *(t[rows] for t in targets))
                 )
-                figures.append(self._descend(entropy_weight, *on_device))
+                figures.append(self._descend(entropy_weight, imitation_weight, *on_device))
         names = ("value_loss", "entropy", "approx_kl", "clip_fraction")
         return steps, dict(zip(names, torch.stack(figures).mean(0).tolist(), strict=True))
 
     def _descend(
         self,
         entropy_weight: float,
+        imitation_weight: float,
         rows: Tensor,
         chosen: Tensor,
+        taught: Tensor,
         old_log_chances: Tensor,
         gains: Tensor,
         returns: Tensor,
@@ -97,8 +99,12 @@ class FastLearner(Learner):
         policy_loss = -torch.minimum(gains * ratio, gains * clipped).mean()
         value_loss = (values - returns).square().mean()
 
+        loss = policy_loss + ppo.value_weight * value_loss - entropy_weight * entropy
+        if imitation_weight:
+            loss += imitation_weight * torch.nn.functional.nll_loss(log_chances, taught)
+
         self._model.zero_grad()
-        (policy_loss + ppo.value_weight * value_loss - entropy_weight * entropy).backward()
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(self._model.parameters(), ppo.max_grad_norm)
         for optimizer in self.optimizers:
             optimizer.step()

@@ -32,6 +32,7 @@ class Rollout:
     hands: Tensor
     allowed: Tensor
     chosen: Array  # A column of the three above.
+    taught: Array  # The column that the teacher would choose, while there is one.
     log_chances: Array
     values: Array
     rewards: Array  # All that the seat earned until it next decided.
@@ -45,7 +46,7 @@ class Rollout:
         return cls(
             torch.empty(rows, FEATURES, dtype=dtype, device=device),
             *(choices(torch.int64), choices(torch.int64), choices(torch.bool)),
-            np.zeros(rows, np.int64),
+            *(np.zeros(rows, np.int64), np.zeros(rows, np.int64)),
             *(np.zeros(rows, np.float32), np.zeros(rows, np.float32), np.zeros(rows, np.float32)),
             np.zeros(rows, np.int64),
         )
@@ -75,6 +76,7 @@ class Collector:
         self._players = np.array([rules.players for rules in batch.rules])
         self._counter = TurnCounter(batch.size, seed)
         self._partner = Seated(load_agent(recipe.partner, seed))
+        self.teacher = Seated(load_agent(recipe.imitation.teacher)) if recipe.imitation else None
         self._stream = np.random.default_rng([seed, 1])
         self._seats = np.empty((batch.size, MAX_PLAYERS), np.int64)  # Who plays each.
         self._last_rows = np.full((batch.size, batch.players), UNFINISHED)
@@ -125,6 +127,9 @@ class Collector:
         keys = self._stream.bit_generator.random_raw(len(slots))
         chosen, rollout.log_chances[rows] = sample(decisions.legal, logits.cpu().numpy(), keys)
         rollout.chosen[rows], rollout.values[rows] = chosen, values.cpu().numpy()
+        if self.teacher is not None:
+            lesson = self.teacher.in_batch(batch, slots, self._counter)
+            rollout.taught[rows] = (decisions.legal == lesson[:, None]).argmax(axis=1)
         rollout.rewards[rows], rollout.following[rows] = 0, UNFINISHED
 
         numbers, seats = np.arange(rows.start, rows.stop), batch.actors[slots]
