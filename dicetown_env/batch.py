@@ -71,7 +71,7 @@ class Batch:
         self._legal = aligned_zeros((size, MAX_LEGAL), np.int16)
         self._legal_counts = np.zeros(size, np.int64)
         self._final_scores = np.zeros((size, players), np.int64)
-        self._arrays = (
+        self._arrays: tuple[Array, ...] = (
             *(self._games, self._laid_tables, self._slots, self._actions, self._rewards),
             *(self._done, self._actors, self._observations, self._masks, self._legal),
             *(self._legal_counts, self._final_scores, self._winners),

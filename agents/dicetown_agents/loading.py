@@ -10,16 +10,18 @@ from typing import Any
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.bots.search import Search
-from dicetown_agents.protocol import Agent
+from dicetown_agents.policies.files import CHAMPION, load_policy
+from dicetown_agents.protocol import Agent, AgentWithTurns
 from dicetown_env.checks import brief, did_you_mean, valid_seed
 
-AgentSpec = str | os.PathLike[str] | Agent
+AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns
 
+NAMES = (*BOTS, "champion")
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
 def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -> Agent:
-    """A bot's name, a policy file, a run folder, an SB3 `.zip` or "module:attribute".
+    """One of NAMES, a policy file, a run folder, an SB3 `.zip` or "module:attribute".
 
     "search:2000" is `search` with a budget of 2,000 playouts a decision.
     A `.zip` is a pickle and a module is code: load only those that you trust. An agent is returned
@@ -33,14 +35,16 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
     if isinstance(spec, str) and spec.startswith("search:"):
         budget: Any = spec.removeprefix("search:")  # Search refuses what is not a number.
         return Search(seed, int(budget) if re.fullmatch("[0-9]{1,9}", budget) else budget)
+    if spec == "champion":
+        return load_policy(CHAMPION, seed, deterministic)
     name = os.fspath(spec)
     if name and os.path.exists(name):  # noqa: PTH110  # Path.exists raises on an over-long name.
         return _from_path(Path(name), seed, deterministic)
     if _IMPORT_PATH.fullmatch(name):
         return _as_agent(_imported(name), name, seed)
     raise ValueError(
-        f"there is no agent or file {name!r}{did_you_mean(name, BOTS)}; give one of "
-        f"{', '.join(BOTS)}, a policy file, a run folder, an SB3 .zip or module:attribute"
+        f"there is no agent or file {name!r}{did_you_mean(name, NAMES)}; give one of "
+        f"{', '.join(NAMES)}, a policy file, a run folder, an SB3 .zip or module:attribute"
     )
 
 
@@ -49,8 +53,6 @@ def _from_path(path: Path, seed: int, deterministic: bool) -> Agent:
         from dicetown_agents.sb3 import load_model
 
         return load_model(path, seed, deterministic)
-    from dicetown_agents.policies import load_policy
-
     return load_policy(path, seed, deterministic)
 
 

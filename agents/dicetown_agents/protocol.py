@@ -42,6 +42,10 @@ class Agent(Protocol):
         ...
 
 
+class AgentWithTurns(Protocol):
+    def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions: ...
+
+
 def takes_turns(agent: Any) -> bool:
     try:
         return "turns" in inspect.signature(agent.act).parameters

@@ -55,7 +55,9 @@ class TurnCounter:
         """Count one decision for the actor of each of these slots."""
         seats = batch.actors[slots]
         return self._next(
-            slots, seats, lambda row, seed: batch.game(slots[row]).sample_world(seats[row], seed)
+            slots,
+            seats,
+            lambda row, seed: batch.game(int(slots[row])).sample_world(int(seats[row]), seed),
         )
 
     def in_game(self, game: Game, seat: int) -> Turns:

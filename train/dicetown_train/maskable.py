@@ -1,5 +1,7 @@
 """sb3-contrib's MaskablePPO, unchanged, as a trainer."""
 
+from typing import Any
+
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
@@ -43,7 +45,7 @@ class MaskableLearner(Learner):
             device=resolve_device(recipe.device),
         )
         self._model.set_logger(Logger(None, []))  # The run folder has the logs.
-        policy = self._model.policy
+        policy: Any = self._model.policy
         networks = {
             "actor": [*policy.mlp_extractor.policy_net[::2], policy.action_net],
             "critic": [*policy.mlp_extractor.value_net[::2], policy.value_net],

@@ -13,7 +13,11 @@ SELF, SNAPSHOTS = "self", "snapshots"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
-Steps = Annotated[int, Field(ge=1, le=10**13)]
+
+
+def _as_whole(value: Any) -> Any:
+    """TOML reads 1e6 as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _as_weights(value: Any) -> Any:
@@ -24,6 +28,7 @@ def _as_weights(value: Any) -> Any:
     return value
 
 
+Steps = Annotated[int, Field(ge=1, le=10**13), BeforeValidator(_as_whole)]
 Opponents = Annotated[dict[str, Weight], BeforeValidator(_as_weights)]
 
 
@@ -43,66 +48,91 @@ class Stage(Section):
 
 class Ppo(Section):
     layers: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
-        [256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
+        default=[256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
     )
-    games: int = Field(256, ge=1, le=65536, description="Games played side by side.")
-    rollout: int = Field(8192, ge=64, le=2**20, description="Decisions gathered for each update.")
-    minibatch: int = Field(1024, ge=16, description="Decisions in each gradient step.")
-    epochs: int = Field(2, ge=1, le=100, description="Passes over each rollout.")
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="At the start.")
-    final_learning_rate: Share | None = Field(None, description="Reached in a straight line.")
-    entropy: Share = Field(0.01, description="Weight of the bonus for varied play.")
-    final_entropy: Share | None = Field(None, description="Reached in a straight line.")
-    discount: Share = Field(0.997, description="For each of a seat's own decisions.")
-    gae_lambda: Share = Field(0.85, description="Lower trusts the critic more.")
-    clip: float = Field(0.2, gt=0, le=1, description="How far one update may move the policy.")
-    value_weight: Weight = Field(0.5, description="Weight of the critic's loss.")
-    max_grad_norm: float = Field(0.5, gt=0, description="Longer gradients are shortened.")
+    games: int = Field(default=256, ge=1, le=65536, description="Games played side by side.")
+    rollout: int = Field(
+        default=8192, ge=64, le=2**20, description="Decisions gathered for each update."
+    )
+    minibatch: int = Field(default=1024, ge=16, description="Decisions in each gradient step.")
+    epochs: int = Field(default=2, ge=1, le=100, description="Passes over each rollout.")
+    learning_rate: float = Field(default=1e-3, gt=0, le=1, description="At the start.")
+    final_learning_rate: Share | None = Field(
+        default=None, description="Reached in a straight line."
+    )
+    entropy: Share = Field(default=0.01, description="Weight of the bonus for varied play.")
+    final_entropy: Share | None = Field(default=None, description="Reached in a straight line.")
+    discount: Share = Field(default=0.997, description="For each of a seat's own decisions.")
+    gae_lambda: Share = Field(default=0.85, description="Lower trusts the critic more.")
+    clip: float = Field(
+        default=0.2, gt=0, le=1, description="How far one update may move the policy."
+    )
+    value_weight: Weight = Field(default=0.5, description="Weight of the critic's loss.")
+    max_grad_norm: float = Field(default=0.5, gt=0, description="Longer gradients are shortened.")
 
 
 class League(Section):
-    snapshots: int = Field(6, ge=1, le=100, description="How many past selves are kept.")
-    snapshot_every: Steps = Field(2_000_000, description="Steps between them.")
-    alike: Share = Field(0.5, description="The share of games whose opponents are all one kind.")
+    snapshots: int = Field(default=6, ge=1, le=100, description="How many past selves are kept.")
+    snapshot_every: Steps = Field(default=2_000_000, description="Steps between them.")
+    alike: Share = Field(
+        default=0.5, description="The share of games whose opponents are all one kind."
+    )
 
 
 class Imitation(Section):
-    teacher: str = Field("expert", description="The agent whose choices the learner is drawn to.")
-    weight: Weight = Field(3.0, description="Weight of that loss at the start.")
-    steps: Steps = Field(4_000_000, description="The weight falls to 0 over this many steps.")
+    teacher: str = Field(
+        default="expert", description="The agent whose choices the learner is drawn to."
+    )
+    weight: Weight = Field(default=3.0, description="Weight of that loss at the start.")
+    steps: Steps = Field(
+        default=4_000_000, description="The weight falls to 0 over this many steps."
+    )
 
 
 class Judging(Section):
-    every: Steps = Field(250_000, description="Steps between evaluations, and checkpoints.")
-    games: int = Field(400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
-    opponents: str = Field("greedy", description="Who they are played against.")
+    every: Steps = Field(default=250_000, description="Steps between evaluations, and checkpoints.")
+    games: int = Field(default=400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
+    opponents: str = Field(default="greedy", description="Who they are played against.")
 
 
 class Recipe(Section):
-    format: Literal[1] = Field(1, description="The version of the recipe format.")
+    format: Literal[1] = Field(default=1, description="The version of the recipe format.")
     trainer: Literal["fast", "sb3"] = Field(
-        "fast", description="`fast` is our PPO, and `sb3` is sb3-contrib's MaskablePPO."
+        default="fast", description="`fast` is our PPO, and `sb3` is sb3-contrib's MaskablePPO."
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="Fixes the games and the first weights.")
-    steps: Steps = Field(2_000_000, description="The learner's decisions, in all.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**32, description="Fixes the games and the first weights."
+    )
+    steps: Steps = Field(default=2_000_000, description="The learner's decisions, in all.")
     device: str = Field(
-        "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="`auto` takes a CUDA GPU."
+        default="auto",
+        pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
+        description="`auto` takes a CUDA GPU.",
     )
-    threads: int = Field(1, ge=1, le=256, description="PyTorch's CPU threads.")
-    reward: Literal["win", "rank", "score", "dense"] = Field("dense", description="What to raise.")
-    win_share: Share = Field(0, description="How much of the reward is `win` instead, at first.")
-    final_win_share: Share | None = Field(None, description="Reached in a straight line.")
+    threads: int = Field(default=1, ge=1, le=256, description="PyTorch's CPU threads.")
+    reward: Literal["win", "rank", "score", "dense"] = Field(
+        default="dense", description="What to raise."
+    )
+    win_share: Share = Field(
+        default=0, description="How much of the reward is `win` instead, at first."
+    )
+    final_win_share: Share | None = Field(default=None, description="Reached in a straight line.")
     start_from: str | None = Field(
-        None, description="A policy with the same `layers` to go on from."
+        default=None, description="A policy with the same `layers` to go on from."
     )
-    skill: Literal["keep", "bribe", "cards"] | None = Field(None, description="Learn only this.")
-    partner: str = Field("expert", description="The bot that takes the other decisions.")
-    rules: dict[str, Any] = Field({}, description="The game's options.")
-    variants: list[Variant] = Field([], description="Other options, for a share of the games.")
+    skill: Literal["keep", "bribe", "cards"] | None = Field(
+        default=None, description="Learn only this."
+    )
+    partner: str = Field(default="expert", description="The bot that takes the other decisions.")
+    rules: dict[str, Any] = Field(default={}, description="The game's options.")
+    variants: list[Variant] = Field(
+        default=[], description="Other options, for a share of the games."
+    )
     opponents: Opponents = Field(
-        {"greedy": 1.0}, description="An agent, or agents by weight; also `self` and `snapshots`."
+        default={"greedy": 1.0},
+        description="An agent, or agents by weight; also `self` and `snapshots`.",
     )
-    stages: list[Stage] = Field([], description="A curriculum: later opponents.")
+    stages: list[Stage] = Field(default=[], description="A curriculum: later opponents.")
     ppo: Ppo = Ppo()
     league: League = League()
     imitation: Imitation | None = None

@@ -92,7 +92,7 @@ class Findings(ABC):
             for row in self.rows():
                 if row["game"] == 0:
                     writer.writerow(row)
-                writer.writerow(map(_as_text, row.values()))
+                writer.writerow(map(as_text, row.values()))
 
     def save_games(self, folder: PathLike, overwrite: bool = False) -> None:
         """A record for each game, named by its number, and games.csv to say who sat where."""
@@ -111,7 +111,7 @@ class Findings(ABC):
         file_to_write(path, overwrite).write_text(page(self.to_dict()), encoding="utf-8")
 
 
-def _as_text(cell: Any) -> Any:
+def as_text(cell: Any) -> Any:
     """A spreadsheet would run a name that starts like a formula."""
     formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if formula else cell

@@ -63,7 +63,9 @@ class OneSeatVectorEnv(VectorEnv[Array, Array, Array]):
         if self.render_mode is None:
             return None
         seats, mode = self._seats, self.render_mode
-        return tuple(render(seats.batch.game(i), mode, seat) for i, seat in enumerate(seats.seats))
+        return tuple(
+            render(seats.batch.game(i), mode, seat) for i, seat in enumerate(seats.seats.tolist())
+        )
 
     def _infos(self) -> dict[str, Any]:
         masks = self._seats.batch.masks.copy()

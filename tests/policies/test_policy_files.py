@@ -1,0 +1,111 @@
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from dicetown_agents import evaluate, load_agent
+from dicetown_agents.policies.files import CHAMPION, read_policy, write_tensors
+from dicetown_env import Batch, Game, Rules
+
+DATA = Path(__file__).parents[1] / "data"
+SAMPLE = DATA / "run-1-fast" / "latest.safetensors"
+
+
+@pytest.mark.parametrize("trainer", ["fast", "sb3"])
+def test_format_1_plays_as_it_did(trainer):
+    """`expected.json` has what the policy made of each decision of one game."""
+    policy = load_agent(DATA / f"run-1-{trainer}")
+    expected = json.loads((DATA / f"run-1-{trainer}" / "expected.json").read_text())
+    game = Game(Rules(players=5, cowboys=True, bribery="open"), seed=1)
+    for action, chance, value in expected:
+        observation, mask = game.observe(game.actor)[None], game.action_mask()[None]
+        assert policy.probabilities(observation, mask)[0, action] == pytest.approx(chance, abs=1e-4)
+        assert policy.values(observation)[0] == pytest.approx(value, abs=1e-4)
+        game.step(action)
+    assert len(expected) == 200
+
+
+def test_sampling_follows_the_probabilities():
+    game, policy = Game(seed=3), load_agent("champion")
+    while (
+        policy.probabilities(game.observe(game.actor)[None], game.action_mask()[None]).max() > 0.7
+    ):
+        game.step(game.legal_actions()[-1])
+    observations, masks = (
+        np.tile(a, (4000, 1)) for a in (game.observe(game.actor), game.action_mask())
+    )
+    [chances] = policy.probabilities(observations[:1], masks[:1])
+    assert chances.sum() == pytest.approx(1)
+    assert not chances[masks[0] == 0].any()
+    shares = np.bincount(policy.act(observations, masks), minlength=len(chances)) / 4000
+    assert shares == pytest.approx(chances, abs=0.03)
+    likeliest = load_agent("champion", deterministic=True).act(observations[:9], masks[:9])
+    assert (likeliest == chances.argmax()).all()
+
+
+def test_a_policy_needs_no_pytorch():
+    code = (
+        "import sys; from dicetown_agents import evaluate; evaluate('champion', games=4);"
+        "assert not {'torch', 'stable_baselines3', 'pydantic'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_champion_is_small_and_strong():
+    assert CHAMPION.stat().st_size < 5_000_000
+    assert evaluate("champion", "greedy", 200, seed=77, workers=1).interval[0] > 0.6
+
+
+@pytest.mark.parametrize(
+    ("described", "weights", "message"),
+    [
+        ({"format": 2}, {}, "format version 2.*upgrade"),
+        ({"layout": 9}, {}, "layout version 9"),
+        ({"kind": "other"}, {}, "not a Dice Town policy file"),
+        ({"network": "lstm"}, {}, "network must be one of plain, hands"),
+        ({"rules": {"players": 9}}, {}, "players must be"),
+        ({"recipe": 3}, {}, "recipe must be a mapping"),
+        ({"recipe": {"skill": "keep", "partner": "os:getcwd"}}, {}, "partner must be one of"),
+        ({}, {"trunk.0.weight": np.zeros((16, 3), np.float32)}, "layer trunk.0"),
+        ({}, {"critic.0.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+    ],
+)
+def test_a_wrong_file_is_refused_with_the_reason(described, weights, message, tmp_path):
+    good_weights, good_description = read_policy(SAMPLE)
+    write_tensors(tmp_path / "policy", good_weights | weights, good_description | described)
+    with pytest.raises(ValueError, match=message):
+        load_agent(tmp_path / "policy")
+
+
+def test_files_that_are_no_policy(tmp_path):
+    others = [
+        b"",
+        pickle.dumps({}),
+        SAMPLE.read_bytes()[:-9],
+        safetensors.numpy.save({"a": np.ones(1)}),
+    ]
+    for data in others:
+        (tmp_path / "file").write_bytes(data)
+        with pytest.raises(ValueError, match="file is not a Dice Town policy file"):
+            load_agent(tmp_path / "file")
+    with pytest.raises(ValueError, match="not a run folder"):
+        load_agent(tmp_path)
+
+
+def test_nonsense_rows_are_refused():
+    policy, batch = load_agent(SAMPLE), Batch(size=2)
+    for observations, masks in [
+        (batch.observations * np.nan, batch.masks),
+        (batch.observations * 0 + 1, batch.masks),
+        (batch.observations, batch.masks * 0),
+        (batch.observations, batch.masks * 0 + 1),
+    ]:
+        with pytest.raises(ValueError, match="row 0 is not a Dice Town decision"):
+            policy.act(observations, masks)
+    with pytest.raises(ValueError, match=r"observation\[None\]"):
+        policy.act(batch.observations[0], batch.masks[0])
