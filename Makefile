@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint docs chromium coverage mutations
+.PHONY: demo benchmark test lint docs chromium coverage mutations
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
 demo: $(INSTALLED)
@@ -28,6 +28,11 @@ chromium:
 	  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } || { \
 	  echo "Install chromium, or set DICETOWN_CHROMIUM to the path of Chromium or Chrome." >&2; \
 	  exit 1; }
+
+benchmark: $(INSTALLED)
+	test -x .venv-peers/bin/pip || $(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement benchmarks/requirements.txt
+	$(BIN)/python benchmarks/run.py .venv-peers/bin/python --chart docs/images/speed.png
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/make_reference.py

@@ -14,10 +14,12 @@ from dicetown_env import __version__
 
 COMMANDS = {
     "train": "train",
+    "sweep": "sweep",
     "eval": "evaluate",
     "arena": "arena",
     "play": "play",
     "replay": "replay",
+    "bench": "bench",
     "soak": "soak",
 }
 

@@ -1,0 +1,164 @@
+"""Dice Town beside its peers, in one run on an idle machine: `make benchmark`."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from matplotlib.figure import Figure
+from pettingzoo.classic.tictactoe import tictactoe
+from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from dicetown_agents.sb3 import DiceTownVecEnv
+from dicetown_env import Batch, dicetown_v0
+from dicetown_train.bench import Loop, aec_loop, batch_loop, game_loop, median_rates, rate
+
+Timer = Callable[[float], float]  # From seconds to decisions a second.
+ROUNDS, SECONDS = 7, 0.5
+FIRST_STEP = "import dicetown_env as d; g = d.Game(); g.observe(0); g.step(g.legal_actions()[0])"
+
+
+@contextmanager
+def peer_process(python: str, name: str) -> Iterator[Timer]:
+    command = [python, str(Path(__file__).with_name("peers.py")), name]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
+
+        def timer(seconds: float) -> float:
+            print(seconds, file=peer.stdin, flush=True)
+            return float(peer.stdout.readline())
+
+        yield timer
+
+
+def vec_env_loop() -> Loop:
+    env, luck = DiceTownVecEnv(256, "greedy", seed=0, on_illegal="raise"), np.random.default_rng(0)
+    env.reset()
+
+    def loop() -> int:
+        masks = get_action_masks(env)
+        found = np.flatnonzero(masks)
+        starts = np.searchsorted(found, np.arange(257) * masks.shape[1])
+        picks = starts[:-1] + (luck.random(256) * np.diff(starts)).astype(int)
+        env.step(found[picks] % masks.shape[1])
+        return 256
+
+    return loop
+
+
+def cart_pole_loop() -> Loop:
+    env = DummyVecEnv([partial(gymnasium.make, "CartPole-v1")] * 256)
+    luck = np.random.default_rng(0)
+    env.reset()
+
+    def loop() -> int:
+        env.step(luck.integers(2, size=256))
+        return 256
+
+    return loop
+
+
+def against_peers(python: str) -> dict[str, list[float]]:
+    def here(loop: Loop) -> nullcontext[Timer]:
+        return nullcontext(partial(rate, loop))
+
+    batch, ours, theirs = batch_loop(1024, 2), dicetown_v0.env(), tictactoe.env()
+    pairs = {
+        ("`Batch`", "Pgx Leduc hold'em"): (batch, peer_process(python, "pgx")),
+        ("`Batch`", "EnvPool backgammon"): (batch, peer_process(python, "envpool")),
+        ("`env()`", "`tictactoe_v3`"): (aec_loop(ours), here(aec_loop(theirs))),
+        ("`env()` with `sample(mask)`", "`tictactoe_v3`"): (
+            aec_loop(ours, True),
+            here(aec_loop(theirs, True)),
+        ),
+        ("`Game`", "OpenSpiel backgammon"): (game_loop(), peer_process(python, "open_spiel")),
+        ("`DiceTownVecEnv`", "`DummyVecEnv` of CartPole"): (vec_env_loop(), here(cart_pole_loop())),
+        ("`Batch` of 4,096, 2 threads", "1 thread"): (
+            batch_loop(4096, 2),
+            here(batch_loop(4096, 1)),
+        ),
+    }
+    print("| Ours | Decisions/s | Peer | Decisions/s | Ratio | Range |\n|---|--:|---|--:|--:|--:|")
+    all_ratios = {}
+    for (name, peer_name), (loop, peer) in pairs.items():
+        with peer as timer:
+            rates = [(rate(loop, SECONDS), timer(SECONDS)) for _ in range(ROUNDS + 1)][1:]
+        ratios = sorted(mine / other for mine, other in rates)
+        mine, other = (statistics.median(each) for each in zip(*rates, strict=True))
+        print(
+            f"| {name} | {round(mine, -3):,.0f} | {peer_name} | {round(other, -2):,.0f} "
+            f"| {statistics.median(ratios):.1f} | {ratios[0]:.1f} to {ratios[-1]:.1f} |",
+            flush=True,
+        )
+        all_ratios[f"{name}\nover {peer_name}".replace("`", "")] = ratios
+    return all_ratios
+
+
+def fill_loop(size: int) -> Loop:
+    batch = Batch(size=size)
+    outputs = [
+        array.copy().view(np.uint8) for array in (batch.observations, batch.masks, batch.legal)
+    ]
+
+    def loop() -> int:
+        for array in outputs:
+            array.fill(1)
+        return size
+
+    return loop
+
+
+def scaling() -> None:
+    print("\n| Games | 1 thread, ns | 2 threads, ns | Filling alone, ns |\n|--:|--:|--:|--:|")
+    for size in (256, 1024, 4096, 16384, 65536):
+        loops = {"one": batch_loop(size, 1), "two": batch_loop(size, 2), "fill": fill_loop(size)}
+        costs = (f"{1e9 / each:.0f}" for each in median_rates(loops, 1.5).values())
+        print(f"| {size:,} | {' | '.join(costs)} |", flush=True)
+    tracemalloc.start()
+    batch = Batch(size=16384)
+    print(f"\nMemory: {tracemalloc.get_traced_memory()[0] / batch.size:,.0f} bytes a game.")
+    tracemalloc.stop()
+
+
+def start_up() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        for label in ("with an empty cache", "afterwards"):
+            start, settings = time.perf_counter(), os.environ | {"DICETOWN_CACHE": cache}
+            subprocess.run([sys.executable, "-c", FIRST_STEP], env=settings, check=True)
+            print(f"A new process to its first step, {label}: {time.perf_counter() - start:.1f} s.")
+
+
+def chart(ratios: dict[str, list[float]], path: str) -> None:
+    figure = Figure(figsize=(7.5, 3.9), layout="constrained")
+    axes = figure.add_subplot(xlabel="times as many decisions a second (median and range)")
+    names = list(ratios)[:-1][::-1]  # The last is not a peer.
+    medians, lows, highs = np.array([np.percentile(ratios[n], [50, 0, 100]) for n in names]).T
+    bars = axes.barh(names, medians, xerr=[medians - lows, highs - medians], color="#c98a2b")
+    axes.bar_label(bars, [f"{median:.1f}" for median in medians], padding=5)
+    axes.axvline(1, color="grey", ls=":")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers_python", help="a Python that has requirements.txt installed")
+    parser.add_argument("--chart", metavar="PNG")
+    args = parser.parse_args()
+    found = against_peers(args.peers_python)
+    if args.chart:
+        chart(found, args.chart)
+    scaling()
+    start_up()

@@ -1,0 +1,38 @@
+"""Recipes small enough to train in a second or so."""
+
+from dicetown_train.recipe_files import load_recipe
+
+TINY = {
+    "steps": 3000,
+    "device": "cpu",
+    "rules.players": 2,
+    "rules.nuggets": 4,
+    "ppo.layers": [16],
+    "ppo.games": 32,
+    "ppo.rollout": 512,
+    "ppo.minibatch": 256,
+    "ppo.epochs": 1,
+    "opponents": {"random": 1, "snapshots": 1},
+    "league.snapshots": 2,
+    "league.snapshot_every": 500,
+    "evaluation.every": 1500,
+    "evaluation.games": 20,
+    "evaluation.opponents": "random",
+}
+
+
+def tiny(trainer="fast", **changes):
+    """Double underscores in a keyword stand for dots."""
+    dotted = {key.replace("__", "."): value for key, value in changes.items()}
+    return load_recipe("quick", TINY | {"trainer": trainer} | dotted)
+
+
+def tiny_flags():
+    import tomli_w
+
+    def text(value):
+        if isinstance(value, dict):
+            return "{" + ", ".join(f"{key} = {weight}" for key, weight in value.items()) + "}"
+        return tomli_w.dumps({"v": value}).removeprefix("v = ")
+
+    return [f"--set={key}={text(value)}" for key, value in TINY.items()]

@@ -1,0 +1,87 @@
+"""Loops that time the environment under random legal play, with observations and masks.
+
+Each function sets up and returns a loop, which plays a little and returns its count of decisions.
+"""
+
+import random
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dicetown_env import Batch, Game, Rules
+
+Loop = Callable[[], int]
+
+
+def rate(loop: Loop, seconds: float) -> float:
+    """Decisions a second, by the wall clock."""
+    decisions, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds or not decisions:
+        decisions += loop()
+    return decisions / elapsed
+
+
+def median_rates(loops: dict[str, Loop], seconds: float, rounds: int = 5) -> dict[str, float]:
+    """The loops take turns, so that a busy moment slows all alike. A first round warms them up."""
+    rates = [
+        {name: rate(loop, seconds / rounds) for name, loop in loops.items()}
+        for _ in range(rounds + 1)
+    ]
+    return {name: statistics.median(each[name] for each in rates[1:]) for name in loops}
+
+
+def batch_loop(size: int, threads: int, rules: Rules | None = None) -> Loop:
+    batch, luck = Batch(rules, size, threads=threads), np.random.default_rng(0)
+    legal, counts = batch.legal.ravel(), batch.legal_counts
+    rows = np.arange(size) * batch.legal.shape[1]
+
+    def loop() -> int:
+        batch.step(legal.take(rows + (luck.random(size) * counts).astype(int)))
+        return size
+
+    for _ in range(300):  # Or a large batch would be timed on the first moves of its games alone.
+        loop()
+    return loop
+
+
+def game_loop(rules: Rules | None = None) -> Loop:
+    luck = random.Random(0)
+
+    def loop() -> int:
+        game, decisions = Game(rules, luck.getrandbits(32)), 0
+        while (actor := game.actor) is not None:
+            game.observe(actor)
+            game.action_mask()
+            game.step(luck.choice(game.legal_actions()))
+            decisions += 1
+        return decisions
+
+    return loop
+
+
+def aec_loop(env: Any, space_sampler: bool = False) -> Loop:
+    """The usual `agent_iter` loop, for any PettingZoo game with masks in its observations."""
+    luck = random.Random(0)
+    env.reset(seed=0)
+
+    def loop() -> int:
+        env.reset()
+        decisions = 0
+        for agent in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            if terminated or truncated:
+                env.step(None)
+                continue
+            mask = observation["action_mask"]
+            if space_sampler:
+                env.step(env.action_space(agent).sample(mask))
+            else:
+                legal = mask.nonzero()[0]
+                env.step(int(legal[int(luck.random() * len(legal))]))
+            decisions += 1
+        return decisions
+
+    return loop

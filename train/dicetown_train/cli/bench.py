@@ -1,0 +1,52 @@
+"""Time the environment on this machine, beside PettingZoo's tic-tac-toe.
+
+examples:
+  dicetown bench
+  dicetown bench --players 5 --cowboys --json
+"""
+
+import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+
+from dicetown_agents.evaluation.sheets import Sheet
+from dicetown_env import dicetown_v0
+from dicetown_train import bench
+from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_train.cli.sheets import print_sheet, print_text
+
+_OURS, _PEER = "env()", "tictactoe_v3.env()"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--seconds", type=float, default=1.5, help="for each loop (default 1.5)")
+    add("--json", action="store_true", help="print one JSON object and nothing else")
+    add_rule_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if not 0 < args.seconds <= 3600:
+        raise ValueError(f"--seconds must be above 0 and at most 3600, not {args.seconds}")
+    rules = rules_from(args)
+    loops = {
+        "Batch of 1,024, 1 thread": bench.batch_loop(1024, 1, rules),
+        "Batch of 1,024, 2 threads": bench.batch_loop(1024, 2, rules),
+        "Game": bench.game_loop(rules),
+        _OURS: bench.aec_loop(dicetown_v0.env(rules)),
+    }
+    try:
+        with redirect_stdout(sys.stderr):  # pygame greets whoever imports it.
+            from pettingzoo.classic.tictactoe import tictactoe
+        loops[_PEER] = bench.aec_loop(tictactoe.env())
+    except ImportError as error:
+        print(f"Skipping tictactoe_v3, which needs pygame: {error}", file=sys.stderr)
+    rates = bench.median_rates(loops, args.seconds)
+    if args.json:
+        print(json.dumps({"rules": rules.to_dict(), "decisions_per_second": rates}))
+        return
+    rows = [[name, f"{rate:,.0f}"] for name, rate in rates.items()]
+    print_sheet(Sheet("Random legal play", ["Decisions a second"], rows))
+    if _PEER in rates:
+        print_text(f"\n{_OURS} runs at {rates[_OURS] / rates[_PEER]:.1f} times {_PEER}.")
