@@ -5,10 +5,14 @@ import pickle
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any, Protocol, runtime_checkable
 
 import loky
 
+from dicetown_env.checks import whole_number
+
+MAX_WORKERS = 1024
 _START_SECONDS = 3.0  # What a worker spends on imports and on loading the compiled game.
 _IDLE_SECONDS = 60  # After this a worker leaves, even if its parent was killed.
 _ONE_THREAD = dict.fromkeys(
@@ -21,6 +25,20 @@ class Executor(Protocol):
     """As in `concurrent.futures`: the results come in the order of the tasks."""
 
     def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]: ...
+
+
+def valid_workers(workers: Any) -> int | Executor | None:
+    if workers is None or isinstance(workers, Executor):
+        return workers
+    return whole_number("workers", workers, 1, MAX_WORKERS)
+
+
+def executor_for(workers: int | Executor | None, live: bool) -> AbstractContextManager[Executor]:
+    """Agents that are `live` objects stay in this process, unless workers are asked for."""
+    workers = valid_workers(workers)
+    if isinstance(workers, Executor):
+        return nullcontext(workers)
+    return closing(LocalCores(workers or (1 if live else None)))
 
 
 class LocalCores:

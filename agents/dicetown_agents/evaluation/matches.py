@@ -1,7 +1,7 @@
 """Cutting matches into chunks, having them played, and putting the results together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,14 +12,13 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from dicetown_agents.evaluation.chunks import Chunk, Outcome, play
 from dicetown_agents.evaluation.entrants import Entrant
-from dicetown_agents.evaluation.executors import Executor, LocalCores
+from dicetown_agents.evaluation.executors import executor_for, valid_workers
 from dicetown_agents.evaluation.games import Played, Results, game_seeds
 from dicetown_env import Rules
 from dicetown_env.checks import flag, valid_seed, whole_number
 from dicetown_env.rules import valid_rules
 
 MAX_GAMES = 10**6  # Every move is kept, which takes about half a kilobyte a game.
-MAX_WORKERS = 1024
 BATCH_SIZE = 256
 MAX_BATCH_SIZE = 2**16
 
@@ -38,11 +37,9 @@ class Referee:
     ) -> None:
         self.rules = Rules() if rules is None else valid_rules(rules)
         self.seed = valid_seed(seed)
-        if workers is not None and not isinstance(workers, Executor):
-            workers = whole_number("workers", workers, 1, MAX_WORKERS)
         if batch_size is not None:
             batch_size = whole_number("batch_size", batch_size, 1, MAX_BATCH_SIZE)
-        self._workers, self._batch_size = workers, batch_size
+        self._workers, self._batch_size = valid_workers(workers), batch_size
         self._progress = flag("progress", progress)
 
     def play(self, matches: Sequence[Match]) -> list[Played]:
@@ -54,10 +51,12 @@ class Referee:
         players, sizes = self.rules.players, [len(match.seating) for match in matches]
         seeds = game_seeds(self.seed, max(sizes), players)
         outcomes: dict[Match, list[Outcome]] = {match: [] for match in matches}
+        live = any(entrant.live for match in matches for entrant in match.entrants)
 
-        with ExitStack() as stack:
-            executor = self._executor(matches, stack)
-            advance = stack.enter_context(_progress_bar(sum(sizes), self._progress))
+        with (
+            executor_for(self._workers, live) as executor,
+            _progress_bar(sum(sizes), self._progress) as advance,
+        ):
 
             def run(cuts: list[tuple[Match, int, int]]) -> None:
                 chunks = [self._chunk(*cut, seeds) for cut in cuts]
@@ -89,12 +88,6 @@ class Referee:
         return Chunk(
             match.entrants, self.rules, self.seed, start, seeds[games], match.seating[games]
         )
-
-    def _executor(self, matches: Sequence[Match], stack: ExitStack) -> Executor:
-        if isinstance(self._workers, Executor):
-            return self._workers
-        live = any(entrant.live for match in matches for entrant in match.entrants)
-        return stack.enter_context(closing(LocalCores(self._workers or (1 if live else None))))
 
 
 @contextmanager

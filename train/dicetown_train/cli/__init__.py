@@ -17,6 +17,7 @@ COMMANDS = {
     "sweep": "sweep",
     "eval": "evaluate",
     "arena": "arena",
+    "suite": "suite",
     "play": "play",
     "replay": "replay",
     "bench": "bench",

@@ -11,6 +11,7 @@ from dicetown_agents import Arena, arena
 from dicetown_agents.evaluation import sheets
 from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
 from dicetown_train.cli.sheets import print_sheet, print_text
+from dicetown_train.cli.worker_flags import Workers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,11 +25,11 @@ def run(args: argparse.Namespace) -> None:
     judge(args, _play, _show)
 
 
-def _play(args: argparse.Namespace) -> Arena:
+def _play(args: argparse.Namespace, workers: Workers) -> Arena:
     if len(args.agents) < 2:
         raise ValueError("an arena needs two or more agents; for one, use dicetown eval")
     entrants = entered(args.agents, args)
-    return arena([entrants[spec] for spec in args.agents], **shared_options(args))
+    return arena([entrants[spec] for spec in args.agents], **shared_options(args, workers))
 
 
 def _show(data: sheets.Data) -> None:

@@ -13,6 +13,7 @@ from dicetown_agents import Evaluation, evaluate
 from dicetown_agents.evaluation import sheets
 from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
 from dicetown_train.cli.sheets import print_sheet, print_text
+from dicetown_train.cli.worker_flags import Workers
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     judge(args, _play, _show)
 
 
-def _play(args: argparse.Namespace) -> Evaluation:
+def _play(args: argparse.Namespace, workers: Workers) -> Evaluation:
     opponents = [
         spec
         for given in args.opponents
@@ -52,7 +53,7 @@ def _play(args: argparse.Namespace) -> Evaluation:
         [entrants[spec] for spec in opponents],
         versus=entrants.get(args.versus),
         ablation=args.report is not None if args.ablation is None else args.ablation,
-        **shared_options(args),
+        **shared_options(args, workers),
     )
 
 

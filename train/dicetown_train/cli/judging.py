@@ -16,6 +16,7 @@ from dicetown_agents.evaluation.exports import INDEX, Findings, file_to_write, f
 from dicetown_agents.evaluation.habits import HABIT_GAMES
 from dicetown_agents.evaluation.sheets import Data, rule_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_train.cli.worker_flags import Workers, add_worker_flags, workers_from
 
 AGENT_HELP = (
     "a bot's name, a policy file, a run folder, an SB3 .zip (a pickle: trust it like code) "
@@ -27,7 +28,7 @@ def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", type=int, default=0, metavar="N", help="fixes all the luck (default 0)")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
-    add("--workers", type=int, metavar="N", help="processes (default: one a core, if that pays)")
+    add_worker_flags(parser, "processes (default: one a core, if that pays)")
     add("--batch-size", type=int, metavar="N", help="games played side by side in a process")
     add(
         "--habit-games",
@@ -45,10 +46,11 @@ def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     add_rule_flags(parser)
 
 
-def shared_options(args: argparse.Namespace) -> dict[str, Any]:
-    names = ("games", "seed", "workers", "batch_size", "habit_games")
+def shared_options(args: argparse.Namespace, workers: Workers) -> dict[str, Any]:
+    names = ("games", "seed", "batch_size", "habit_games")
     return {name: getattr(args, name) for name in names} | {
         "rules": rules_from(args),
+        "workers": workers,
         "progress": True,
     }
 
@@ -68,17 +70,27 @@ def entered(specs: Iterable[str], args: argparse.Namespace) -> dict[str, Entrant
     return entrants
 
 
+@contextmanager
+def playing(args: argparse.Namespace, failures: str | None = None) -> Iterator[Workers]:
+    """Keep --json output clean, and save a game that an agent fails in, in `failures` if given."""
+    try:
+        with (
+            _prints_sent_to_stderr() if args.json else nullcontext(),
+            workers_from(args) as workers,
+        ):
+            yield workers
+    except AgentError as error:
+        raise ValueError(f"{error}\n{_saved(error, failures)}") from error
+
+
 def judge(
     args: argparse.Namespace,
-    play: Callable[[argparse.Namespace], Findings],
+    play: Callable[[argparse.Namespace, Workers], Findings],
     show: Callable[[Data], None],
 ) -> None:
     _check_outputs(args)
-    try:
-        with _prints_sent_to_stderr() if args.json else nullcontext():
-            findings = play(args)
-    except AgentError as error:
-        raise ValueError(f"{error}\n{_saved(error, args.save_games)}") from error
+    with playing(args, args.save_games) as workers:
+        findings = play(args, workers)
     if args.json:
         print(json.dumps(findings.to_dict()))
     else:

@@ -1,0 +1,102 @@
+"""The benchmark suite: fixed tasks, so that results compare between papers.
+
+A published task never changes. Other rules, opponents, games or seeds make a new name.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from types import MappingProxyType
+from typing import Any
+
+from dicetown_agents.evaluation.entrants import Spec, enter
+from dicetown_agents.evaluation.executors import Executor, executor_for
+from dicetown_agents.evaluation.exports import FORMAT
+from dicetown_agents.evaluation.solo import Evaluation, evaluate
+from dicetown_env import Rules, __version__
+from dicetown_env.checks import one_of
+
+
+@dataclass(frozen=True)
+class Task:
+    """Train with its `rules` in any way; it is scored on these games against these opponents."""
+
+    rules: Rules
+    seed: int
+    opponents: str = "greedy"
+    games: int = 2000
+
+
+TASKS: Mapping[str, Task] = MappingProxyType(
+    {
+        "small-v0": Task(Rules(players=2, nuggets=8, deeds=(1, 1, 1, 1, 1)), seed=1849_01),
+        "duel-v0": Task(Rules(players=2), seed=1849_02),
+        "four-v0": Task(Rules(players=4), seed=1849_03),
+        "five-open-v0": Task(Rules(players=5, bribery="open"), seed=1849_04),
+        "classic-v0": Task(Rules(players=4, edition="classic"), seed=1849_05),
+        "cowboys-v0": Task(Rules(players=4, cowboys=True), seed=1849_06),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """An agent's result on each task that it played."""
+
+    agent: str
+    results: Mapping[str, Evaluation]
+
+    @property
+    def is_complete(self) -> bool:
+        """Every task was played in full."""
+        played = {name: result.games for name, result in self.results.items()}
+        return played == {name: task.games for name, task in TASKS.items()}
+
+    @property
+    def mean_win_rate(self) -> float:
+        return fmean(result.win_rate for result in self.results.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "agent": self.agent,
+            "complete": self.is_complete,
+            "mean_win_rate": self.mean_win_rate,
+            "tasks": {
+                name: result.to_dict() | {"decisions": float(result.played.results.lengths.mean())}
+                for name, result in self.results.items()
+            },
+        }
+
+
+def score(
+    agent: Spec,
+    tasks: str | Iterable[str] | None = None,
+    *,
+    games: int | None = None,
+    workers: int | Executor | None = None,
+    deterministic: bool = False,
+    progress: bool = False,
+) -> Scorecard:
+    """Play every task, or those named. `games` replaces each task's own count, for slow agents."""
+    names = [tasks] if isinstance(tasks, str) else TASKS if tasks is None else tasks
+    chosen = {one_of("task", name, TASKS): TASKS[name] for name in names}
+    if not chosen:
+        raise ValueError(f"name at least one task of {', '.join(TASKS)}")
+    entrant = enter(agent, deterministic)
+    with executor_for(workers, entrant.live) as executor:
+        results = {
+            name: evaluate(
+                entrant,
+                task.opponents,
+                task.games if games is None else games,
+                task.rules,
+                task.seed,
+                executor,
+                habit_games=0,
+                progress=progress,
+            )
+            for name, task in chosen.items()
+        }
+    return Scorecard(entrant.name, results)

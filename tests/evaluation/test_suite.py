@@ -1,0 +1,59 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from dicetown_agents import evaluate
+from dicetown_agents.suite import TASKS, Scorecard, score
+from dicetown_train.cli import main
+
+SAMPLE = Path(__file__).parents[1] / "data" / "evaluation" / "suite-1.json"
+
+
+def test_published_tasks_never_change(capsys):
+    """The sample has each task's rules, seed and opponents, and the results of its first games."""
+    assert main(["suite", "random", "--games", "40", "--json"]) == 0
+    (now,), (then,) = (
+        json.loads(text)["scorecards"] for text in (capsys.readouterr().out, SAMPLE.read_text())
+    )
+    assert now.keys() == then.keys()
+    for name, task in then["tasks"].items():
+        assert now["tasks"][name] == task | {"interval": pytest.approx(task["interval"])}
+        assert TASKS[name].games == 2000
+
+
+def test_a_task_is_an_ordinary_evaluation():
+    task, card = TASKS["small-v0"], score("expert", "small-v0")
+    alone = evaluate("expert", task.opponents, task.games, task.rules, task.seed, habit_games=0)
+    assert card.results["small-v0"].to_dict() == alone.to_dict()
+    assert card.mean_win_rate == alone.win_rate > 0.5
+    assert not card.is_complete
+    assert Scorecard("expert", dict.fromkeys(TASKS, alone)).is_complete
+
+
+def test_a_part_of_the_suite_is_not_passed_off_as_its_score(capsys):
+    assert main(["suite", "greedy", "--games", "8"]) == 0
+    assert "not the suite's score" in capsys.readouterr().out
+
+
+def test_markdown_has_a_row_for_each_agent(capsys):
+    flags = "--tasks small-v0 four-v0 --games 8 --markdown"
+    assert main(f"suite greedy guests:FirstLegal {flags}".split()) == 0
+    header, _, greedy, guest = capsys.readouterr().out.splitlines()
+    assert header == "| agent | small-v0 | four-v0 | mean |"
+    assert greedy.startswith("| `greedy` | 50.0 (")
+    assert greedy.endswith("| 37.5 |")
+    assert guest.startswith("| `guests:FirstLegal` |")
+
+
+@pytest.mark.parametrize(
+    ("tasks", "message"), [("small", "did you mean 'small-v0'"), ([], "at least one task")]
+)
+def test_unknown_tasks_are_refused(tasks, message):
+    with pytest.raises(ValueError, match=message):
+        score("random", tasks)
+
+
+def test_a_cluster_takes_no_count_of_workers(capsys):
+    assert main(["suite", "random", "--ray", "auto", "--workers", "2"]) == 1
+    assert "not both" in capsys.readouterr().err
