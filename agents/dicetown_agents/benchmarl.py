@@ -1,0 +1,81 @@
+"""For BenchMARL: each task of the suite as a task class, and a trained policy as an agent."""
+
+import itertools
+import multiprocessing
+from collections.abc import Callable
+from typing import Any
+
+from dicetown_agents.suite import TASKS
+from dicetown_env import dicetown_v0
+from dicetown_env.checks import one_of
+from dicetown_env.envs.seeds import derived_seed
+from dicetown_env.extras import needs_extra
+from dicetown_env.game import MAX_DECISIONS
+
+with needs_extra("benchmarl"):
+    import torch
+    from benchmarl.environments import PettingZooClass
+    from benchmarl.experiment import Experiment
+    from tensordict import TensorDict
+    from torchrl.envs import EnvBase
+
+    from dicetown_agents.pytorch import TorchAgent
+    from dicetown_agents.torchrl import GROUP, MASK, OBSERVATION, make_env
+
+__all__ = ["DiceTownTask", "agent_from"]
+
+
+class DiceTownTask(PettingZooClass):
+    """The rules of a named task. Keywords are those of `parallel_env`, such as `reward`."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        rules = TASKS[one_of("task", name, TASKS)].rules.to_dict()
+        super().__init__(name, rules | {"on_illegal": "raise"} | options)
+        dicetown_v0.parallel_env(**self.config)  # A mistake should fail before any training.
+
+    def get_env_fun(
+        self, num_envs: int, continuous_actions: bool, seed: int | None, device: Any
+    ) -> Callable[[], EnvBase]:
+        config, copies = dict(self.config), itertools.count()
+
+        def make() -> EnvBase:
+            # BenchMARL gives every copy the same seed, with which all would roll the same dice.
+            copy = num_envs, multiprocessing.current_process().name, next(copies)
+            own_seed = None if seed is None else derived_seed(seed, *copy)
+            return make_env(seed=own_seed, state=True, device=device, **config)
+
+        return make
+
+    def supports_continuous_actions(self) -> bool:
+        return False
+
+    def supports_discrete_actions(self) -> bool:
+        return True
+
+    def has_state(self) -> bool:
+        return True
+
+    def has_render(self, env: EnvBase) -> bool:
+        return False
+
+    def max_steps(self, env: EnvBase) -> int:
+        return MAX_DECISIONS
+
+    @staticmethod
+    def env_name() -> str:
+        return "dicetown"
+
+
+def agent_from(experiment: Experiment, seed: int = 0, deterministic: bool = False) -> TorchAgent:
+    """The policy of IPPO or MAPPO, without memory. If seats have their own, that of the first."""
+    policy, seats = experiment.group_policies[GROUP], len(experiment.group_map[GROUP])
+    actions = experiment.action_spec[GROUP, "action"].space.n
+
+    def actor(observations: torch.Tensor) -> torch.Tensor:
+        rows = len(observations)
+        steps = TensorDict({GROUP: TensorDict(batch_size=[rows, seats])}, batch_size=[rows])
+        steps[OBSERVATION] = observations[:, None].expand(-1, seats, -1)
+        steps[MASK] = observations.new_ones((rows, seats, actions), dtype=torch.bool)
+        return policy(steps)[GROUP, "logits"][:, 0]
+
+    return TorchAgent(actor, seed, deterministic, experiment.config.train_device)

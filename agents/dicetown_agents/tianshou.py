@@ -1,0 +1,69 @@
+"""For Tianshou: the one-seat environment with its mask under `mask`, and networks that read it.
+
+Tianshou's multi-agent wrapper drops the final rewards of all but the last mover, so avoid it.
+"""
+
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from dicetown_agents.one_seat import OneSeatEnv
+from dicetown_agents.one_seat.line_up import Opponents
+from dicetown_env import ACTION_NAMES, Rules
+from dicetown_env.extras import needs_extra
+
+with needs_extra("tianshou"):
+    import torch
+    from tianshou.data import Batch
+    from tianshou.utils.torch_utils import torch_device
+
+    from dicetown_agents.pytorch import masked
+
+__all__ = ["Critic", "MaskedActor", "make_env"]
+
+
+class _WithMask(gymnasium.ObservationWrapper[dict[str, Any], Any, Any]):
+    def __init__(self, env: OneSeatEnv) -> None:
+        super().__init__(env)
+        self._seat = env
+        mask = spaces.Box(0, 1, (len(ACTION_NAMES),), bool)  # type: ignore[arg-type]
+        self.observation_space = spaces.Dict(obs=env.observation_space, mask=mask)
+
+    def observation(self, observation: Any) -> dict[str, Any]:
+        return {"obs": observation, "mask": self._seat.action_masks()}
+
+
+def make_env(
+    opponents: Opponents = "greedy",
+    rules: Rules | None = None,
+    *,
+    on_illegal: str = "raise",
+    **options: Any,
+) -> gymnasium.Env[dict[str, Any], Any]:
+    """Takes the keywords of `DiceTown-v0`. Observations have `obs` and `mask`."""
+    return _WithMask(OneSeatEnv(opponents, rules, on_illegal=on_illegal, **options))
+
+
+class _Reader(torch.nn.Module):
+    def __init__(self, network: torch.nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def _outputs(self, obs: Batch) -> torch.Tensor:
+        return self.network(torch.as_tensor(obs.obs, device=torch_device(self)))
+
+
+class MaskedActor(_Reader):
+    """Around a network from observations to logits. Tianshou's PPO applies no mask itself."""
+
+    def forward(self, obs: Batch, state: Any = None, info: Any = None) -> tuple[torch.Tensor, Any]:
+        logits = self._outputs(obs)
+        return masked(logits, torch.as_tensor(obs.mask, device=logits.device)), state
+
+
+class Critic(_Reader):
+    """Around a network from observations to one value."""
+
+    def forward(self, obs: Batch, state: Any = None, info: Any = None) -> torch.Tensor:
+        return self._outputs(obs)

@@ -1,0 +1,43 @@
+"""For TorchRL: the parallel form in its PettingZoo wrapper, with masks that every part obeys."""
+
+from typing import Any
+
+from dicetown_env import Rules, dicetown_v0
+from dicetown_env.extras import needs_extra
+
+with needs_extra("torchrl"):
+    from torchrl.envs import ActionMask, PettingZooWrapper, TransformedEnv
+
+__all__ = ["ACTING", "ACTION", "GROUP", "MASK", "OBSERVATION", "REWARD", "make_env"]
+
+# Keys. The last batch dimension under GROUP is the seat.
+GROUP = "player"
+OBSERVATION = (GROUP, "observation", "observation")
+MASK = (GROUP, "action_mask")
+ACTING = (GROUP, "info", "acting")
+ACTION = (GROUP, "action")
+REWARD = (GROUP, "reward")
+
+
+def make_env(
+    rules: Rules | None = None,
+    *,
+    seed: int | None = None,
+    state: bool = False,
+    device: Any = "cpu",
+    on_illegal: str = "raise",
+    **options: Any,
+) -> TransformedEnv:
+    """Takes the keywords of `parallel_env`. `state` adds the whole truth, for a central critic."""
+    game = dicetown_v0.parallel_env(rules, mask="observation", on_illegal=on_illegal, **options)
+    env = PettingZooWrapper(
+        game,
+        group_map={GROUP: game.possible_agents},
+        use_mask=True,
+        categorical_actions=True,
+        return_state=state,
+        seed=seed,
+        device=device,
+    )
+    # Without this, random rollouts and spec checks under any transform would ignore the mask.
+    return TransformedEnv(env, ActionMask(ACTION, MASK))
