@@ -21,7 +21,7 @@ from dicetown_env import ACTION_NAMES, OBSERVATION
 GAMES, ROLLOUT = 16, 2048
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=60_000)
+parser.add_argument("--steps", type=int, default=40_000)
 args = parser.parse_args()
 rules = TASKS["small-v0"].rules
 torch.set_num_threads(1)

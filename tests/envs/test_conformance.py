@@ -1,5 +1,6 @@
 """PettingZoo's own checks. Most would pass on games that end at once, so count whole games too."""
 
+import inspect
 import warnings
 
 import pettingzoo
@@ -12,6 +13,14 @@ from pettingzoo_play import OPTION_SETS, Chooser, describe_options, play_aec, pl
 
 CYCLES = 2000
 SETTINGS = [*OPTION_SETS, {"players": 2, "mask": "info", "reward": "dense"}]
+
+# Faults of the checkers themselves in older PettingZoo, under which fewer games are played out.
+CHECKER_IGNORES_MASKS_IN_INFOS = "in infos" not in inspect.getsource(
+    inspect.getmodule(parallel_api_test).sample_action
+)
+CHECKER_STOPS_AFTER_ONE_STEP = "any(terminations1)" in inspect.getsource(
+    inspect.getmodule(parallel_seed_test)
+)
 
 every_setting = pytest.mark.parametrize("options", SETTINGS, ids=describe_options)
 both_modes = pytest.mark.parametrize("mode", [{}, {"on_illegal": "random"}], ids=describe_options)
@@ -72,7 +81,8 @@ def test_api_of_raw_env():
 def test_parallel_api(options, mode):
     make = Maker(dicetown_v0.parallel_env, **options, **mode)
     parallel_api_test(make(), CYCLES)
-    assert make.whole_games == 2
+    forfeits = CHECKER_IGNORES_MASKS_IN_INFOS and options.get("mask") == "info" and not mode
+    assert make.whole_games == (0 if forfeits else 2)
 
 
 @every_setting
@@ -88,7 +98,8 @@ def test_seed(options, mode):
 def test_parallel_seed(options, mode):
     make = Maker(dicetown_v0.parallel_env, **options, **mode)
     parallel_seed_test(make, CYCLES)
-    assert make.whole_games == (2 if mode else 0)  # It samples without a mask.
+    plays_on = mode and not CHECKER_STOPS_AFTER_ONE_STEP  # It samples without a mask.
+    assert make.whole_games == (2 if plays_on else 0)
 
 
 @every_setting

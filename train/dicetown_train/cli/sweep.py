@@ -15,6 +15,7 @@ from dicetown_agents.evaluation.sheets import Sheet, percent
 from dicetown_env.extras import needs_extra
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from
+from dicetown_train.cli.worker_flags import add_worker_flags, workers_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=int, nargs="+", default=[0, 1, 2], metavar="N", help="default 0 1 2")
     add("--vary", action="append", default=[], metavar="KEY=A,B", help="values to try")
     add("--games", type=int, default=2000, metavar="N", help="to judge each run (default 2000)")
-    add("--workers", type=int, default=1, metavar="N", help="runs at a time (default 1)")
+    add_worker_flags(parser, "runs at a time (default 1; with --ray, one a core)")
     add_recipe_flags(parser)
 
 
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
     out = out_folder(args)
     vary = {key: _values(values) for key, values in map(split_setting, args.vary)}
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), workers_from(args) as workers:
         print(f"Each run's progress.csv and curve.png, under {out}, show how far it is.")
         rows = sweep(
             args.config,
@@ -50,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
             vary,
             overrides=overrides_from(args),
             games=args.games,
-            workers=args.workers,
+            workers=workers or 1,
             resume=args.resume,
         )
     if args.json:
