@@ -64,7 +64,7 @@ def totals(page):
 
 @pytest.mark.parametrize("options", [{}, {"cowboys": True, "second_actions": True, "players": 3}])
 def test_a_whole_game_by_clicks(page, options):
-    sitting = sit(seed=2, opponent="expert", deeds=[2, 1, 2, 1, 2], **options)
+    sitting = sit(seed=2, opponent="greedy", deeds=[2, 1, 2, 1, 2], **options)
     luck, kinds = random.Random(0), set()
     with served(play_app(sitting)) as client:
         take_a_seat(page, client)

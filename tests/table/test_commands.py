@@ -65,6 +65,7 @@ def test_a_replay_as_a_story(run, record):
     everything = run("replay", "game.json", "--terminal", *POLICY)
     assert len(re.findall(r"Opinionated: .*%; value [+-]", everything)) == len(record["actions"])
     one_seat = run("replay", "game.json", "--terminal", "--seat", "1")
+    assert re.search(r"champion: .*%; value", one_seat)
     assert set(re.findall(r"Seat (\d) (?:rolls|decides)", one_seat)) == {"1"}
 
 

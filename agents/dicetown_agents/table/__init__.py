@@ -4,4 +4,4 @@ All that a person is shown comes from `game.view(seat)` and `game.events(seat)`.
 """
 
 # The agent that gives hints and judges replays, unless the user names another.
-DEFAULT_ADVISER = "expert"
+DEFAULT_ADVISER = "champion"
