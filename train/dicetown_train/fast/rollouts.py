@@ -13,6 +13,7 @@ from dicetown_agents.seating import Seated, TurnCounter
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import Batch
 from dicetown_env.compiler import Array
+from dicetown_env.core.actions import WAIT
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 from dicetown_train.fast.network import HandsNetwork
 from dicetown_train.league import LEARNER, League
@@ -21,6 +22,7 @@ from dicetown_train.recipe import Recipe
 # What follows a decision, if not another of the same seat's.
 UNFINISHED, GAME_OVER = -1, -2
 _PARTNER = -2
+_QUORUM = 0.5  # The network is run once this share of games waits for it: few large calls are quicker.
 
 
 @dataclass
@@ -95,16 +97,15 @@ class Collector:
         batch, starts = self._batch, [0]
         self._last_rows[:] = UNFINISHED
         while starts[-1] < self._recipe.ppo.rollout:
-            actions, start = np.empty(batch.size, np.int64), starts[-1]
-            deciders = self._deciders()
-            for decider in np.unique(deciders):
+            actions, deciders = np.full(batch.size, WAIT), self._deciders()
+            for decider in np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER:
                 slots = np.flatnonzero(deciders == decider)
-                if decider == LEARNER:
-                    actions[slots] = self._decide(network, rollout, slots, start)
-                    starts.append(start + len(slots))
-                else:
+                if decider != LEARNER:
                     agent = self._partner if decider == _PARTNER else self._league.member(decider)
                     actions[slots] = agent.in_batch(batch, slots, self._counter)
+                elif len(slots) >= _QUORUM * batch.size:
+                    actions[slots] = self._decide(network, rollout, slots, starts[-1])
+                    starts.append(starts[-1] + len(slots))
             self._credit(rollout, *batch.step(actions), win_share)
         return starts
 
