@@ -71,22 +71,38 @@ class _Storage(caching.CompileResultCacheImpl):
         )
 
 
+class _Files(caching.IndexDataCacheFile):
+    """A file for each signature and CPU. Numba's shared index can be mixed up by racing writers."""
+
+    def _file_for(self, key: Any) -> str:
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        return f"{self._index_name.removesuffix('.nbi')}.{digest}.nbc"
+
+    def save(self, key: Any, data: Any) -> None:
+        self._save_data(self._file_for(key), data)
+
+    def load(self, key: Any) -> Any:
+        return self._load_data(self._file_for(key))
+
+
 class KernelCache(caching.FunctionCache):
     """A cache that is read-only, full or damaged costs a compile, never a failure."""
 
     _impl_class = _Storage
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(self._cache_path, self._impl.filename_base, None)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             found = super().load_overload(sig, target_context)
         except (OSError, EOFError, pickle.UnpicklingError):
             found = None
-            with contextlib.suppress(OSError):
-                self.flush()
         if found is None:
             _announce(Path(inspect.getfile(self._py_func)).parent)
         return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+        with contextlib.suppress(OSError):
             super().save_overload(sig, data)

@@ -137,10 +137,9 @@ def test_eight_processes_compile_at_once_and_leave_a_good_cache(install):
     assert install.run(TABLE + MASK) == (ONLY_WAIT, False)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_file_that_was_cut_short_costs_one_compile(install, suffix):
+def test_a_file_that_was_cut_short_costs_one_compile(install):
     install.run(TABLE + MASK)
-    (file,) = install.cache.rglob(f"*.{suffix}")
+    (file,) = install.cache.rglob("*.nbc")
     file.write_bytes(file.read_bytes()[:-40])
     assert install.run(TABLE + MASK) == (ONLY_WAIT, True)
     assert install.run(TABLE + MASK) == (ONLY_WAIT, False)
@@ -151,7 +150,7 @@ def test_a_read_only_install_and_home_still_compile(install):
     install.environment |= {"HOME": str(install.root), "XDG_CACHE_HOME": str(install.cache)}
     install.make_read_only()
     assert install.run(TABLE + MASK) == (ONLY_WAIT, True)
-    assert not list(install.root.rglob("*.nbi"))
+    assert not list(install.root.rglob("*.nbc"))
 
 
 def test_a_read_only_install_plays_from_a_read_only_cache(install):
