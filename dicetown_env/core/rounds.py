@@ -12,7 +12,7 @@ from dicetown_env.core.luck import SALOON_STREAM, chance, reseed_dice, seed_stre
 from dicetown_env.core.news import Event, attach_cards, report
 from dicetown_env.core.rolling import ask_keeps
 from dicetown_env.core.scoring import leaders
-from dicetown_env.core.seats import everyone
+from dicetown_env.core.seats import everyone, first_of, head_count
 from dicetown_env.core.state import NOBODY, NOWHERE, PUBLIC, Location, Table
 from dicetown_env.core.ties import contest
 from dicetown_env.core.town.doc import open_surgery
@@ -94,7 +94,10 @@ def _end_game(game: Table) -> None:
         report(game, Event.SHOW_HAND, seat)
         attach_cards(game, game.players[seat].hand)
     game.candidates = leaders(game)
-    ask_seat(game, Decision.WINNER, game.sheriff)
+    if head_count(game.candidates) == 1:
+        answer_winner(game, first_of(game.candidates, 0))
+    else:
+        ask_seat(game, Decision.WINNER, game.sheriff)
 
 
 @compiled

@@ -20,7 +20,7 @@ from dicetown_env.envs.spaces import masked_vector_space, vector_space
 from dicetown_env.envs.starts import start_game
 from dicetown_env.game import Game
 from dicetown_env.kernels import game as kernels
-from dicetown_env.render import RENDER_MODES, render, valid_render_mode
+from dicetown_env.render import RENDER_FPS, RENDER_MODES, close_window, render, valid_render_mode
 from dicetown_env.rules import Rules, valid_rules
 
 MASK_PLACES = ("observation", "info")
@@ -42,7 +42,7 @@ class BaseEnv:
     metadata: dict[str, Any] = {  # noqa: RUF012  # Wrappers read it from the class.
         "name": "dicetown_v0",
         "render_modes": list(RENDER_MODES),
-        "render_fps": 2,
+        "render_fps": RENDER_FPS,
         "is_parallelizable": False,  # `aec_to_parallel` needs a fixed turn order.
     }
 
@@ -99,7 +99,7 @@ class BaseEnv:
         return render(self.game, self.render_mode)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        close_window(self.render_mode)
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)

@@ -23,7 +23,7 @@ _CHOICES = {
     "cow_victim": "goes after the herd of {}",
     "patient": "sends {} in to the Doc",
     "giver": "asks {} for a gift",
-    "winner": "declares {} the winner",  # Reported whether or not there was a tie to break.
+    "winner": "declares {} the winner",
 }
 _ACTIONS = {
     "take faceup": "goes for the face-up deed",

@@ -45,7 +45,7 @@ def board(view: View) -> Json:
 def line(event: Event) -> Json | None:
     """An event as a line of the story, if there is anything to tell."""
     text = sentence(event)
-    if not text or event.get("decision") == "winner":  # A formality, unless the scores are level.
+    if not text:
         return None
     used = event["card"] if event["type"] in ("play", "drink") else None
     return {"text": text, "type": event["type"], "seat": event.get("seat"), "card": used}
