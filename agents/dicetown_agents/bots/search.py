@@ -13,7 +13,7 @@ from dicetown_env.compiler import Array
 from dicetown_env.core.actions import ACTION_OF, DOLLAR, NUGGET, PASS, VERB_OF, Verb
 from dicetown_env.core.cards import Card
 
-DEFAULT_BUDGET = 3000
+DEFAULT_BUDGET = 750  # The slowest playouts take about 0.13 ms, so a decision stays under 100 ms.
 MAX_BUDGET = 1_000_000
 
 _MOVES = 5  # It tries this many of the expert's favourites,
@@ -24,7 +24,7 @@ _BID_LAG = 0.7
 _KEEP_ERROR, _OTHER_ERROR = 0.65, 1.2
 _FIRST_DEALS = 12
 _DOUBT = 1.3  # A move stays in the race while it is within so many standard errors of the best,
-_GAIN = 0.25  # and may add this, over the root of the budget, to the chance of winning.
+_GAIN = 0.125  # and may add this, over the root of the budget, to the chance of winning.
 
 
 class Search(Scripted):
