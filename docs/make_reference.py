@@ -1,8 +1,11 @@
-"""Writes reference.md from the code. Run `make docs` after changing what it lists."""
+"""Writes two pages from the code. Run `make docs` after changing what they list."""
 
+import json
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
+
+from pydantic import BaseModel
 
 from dicetown_env import ACTION_NAMES, OBSERVATION, STATE
 from dicetown_env.core.actions import NOUN_OF, VERB_OF, Verb
@@ -12,8 +15,7 @@ from dicetown_env.core.state import MAX_LEGAL
 from dicetown_env.encoding.layout import LINEAR_LIMIT, Field
 from dicetown_env.events import DECISION_NAMES, DECK_NAMES, KINDS, LOCATION_NAMES
 from dicetown_env.render.words import card_effect
-
-PAGE = Path(__file__).with_name("reference.md")
+from dicetown_train import recipe
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -149,5 +151,46 @@ of a private event at all.
 """
 
 
+def setting_table(section: type[BaseModel]) -> str:
+    rows = [
+        (
+            code([key]),
+            "" if field.is_required() else code([spelt(field.default)]),
+            field.description,
+        )
+        for key, field in section.model_fields.items()
+        if field.description
+    ]
+    return table(("key", "default", "meaning"), rows)
+
+
+def spelt(value: object) -> str:
+    return "unset" if value is None else json.dumps(value).replace(":", " =")
+
+
+def recipe_page() -> str:
+    sections = {
+        "[ppo]": recipe.Ppo,
+        "[league]": recipe.League,
+        "[imitation]": recipe.Imitation,
+        "[evaluation]": recipe.Judging,
+        "[[variants]]": recipe.Variant,
+        "[[stages]]": recipe.Stage,
+    }
+    tables = "".join(f"\n## `{name}`\n\n{setting_table(each)}\n" for name, each in sections.items())
+    return f"""\
+# Recipe keys
+
+Generated from the code by `make docs`. See [training.md](training.md) for how to use recipes.
+`skill`, `variants`, `win_share`, `[imitation]` and the opponent `self` need `trainer = "fast"`.
+Without an `[imitation]` table there is no imitation.
+
+{setting_table(recipe.Recipe)}
+{tables}"""
+
+
+PAGES = {"reference.md": page, "recipes.md": recipe_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for name, write in PAGES.items():
+        Path(__file__).with_name(name).write_text(write(), encoding="utf-8")

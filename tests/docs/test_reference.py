@@ -4,6 +4,6 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_reference_page_is_up_to_date():
-    page = runpy.run_path(str(DOCS / "make_reference.py"))["page"]()
-    assert (DOCS / "reference.md").read_text(encoding="utf-8") == page, "run `make docs`"
+def test_the_generated_pages_are_up_to_date():
+    for name, write in runpy.run_path(str(DOCS / "make_reference.py"))["PAGES"].items():
+        assert (DOCS / name).read_text(encoding="utf-8") == write(), "run `make docs`"

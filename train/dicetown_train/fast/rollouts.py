@@ -22,7 +22,8 @@ from dicetown_train.recipe import Recipe
 # What follows a decision, if not another of the same seat's.
 UNFINISHED, GAME_OVER = -1, -2
 _PARTNER = -2
-_QUORUM = 0.5  # The network is run once this share of games waits for it: few large calls are quicker.
+# The network runs once this share of the games waits for it, as few large calls are quicker.
+_QUORUM = 0.5
 
 
 @dataclass
