@@ -63,7 +63,7 @@ class Ppo(Section):
     entropy: Share = Field(default=0.01, description="Weight of the bonus for varied play.")
     final_entropy: Share | None = Field(default=None, description="Reached in a straight line.")
     discount: Share = Field(default=0.997, description="For each of a seat's own decisions.")
-    gae_lambda: Share = Field(default=0.85, description="Lower trusts the critic more.")
+    gae_lambda: Share = Field(default=0.92, description="Lower trusts the critic more.")
     clip: float = Field(
         default=0.2, gt=0, le=1, description="How far one update may move the policy."
     )
