@@ -1,6 +1,7 @@
 """Many games, stepped by one compiled call."""
 
 import copy
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -60,6 +61,8 @@ class Batch:
     def _allocate(self, distinct_rules: int) -> None:
         """The kernel's threads hold these arrays for as long as the batch lives."""
         size, players = self.size, self.players
+        # Kernels release the GIL, and a second caller would meet games that are half moved.
+        self._lock = threading.RLock()
         self._games = records(aligned_zeros((size,), TABLE), TABLE)
         self._laid_tables = records(aligned_zeros((distinct_rules,), TABLE), TABLE)
         self._slots = records(aligned_zeros((size,), kernels.SLOT), kernels.SLOT)
@@ -128,13 +131,16 @@ class Batch:
         An illegal action raises before any game moves.
         """
         given = self._one_per_slot("actions", actions, "iu")
-        slot = kernels.accept(given.astype(np.int64), self._legal, self._actions)
-        if slot >= 0:
-            game = self.game(slot)
-            who = "a finished game" if game.is_over else f"seat {game.actor}"
-            raise illegal_action(given[slot].item(), f"{who} in slot {slot}", game.legal_actions())
-        self._run()
-        return self._rewards.copy(), self._done.copy()
+        with self._lock:
+            slot = kernels.accept(given.astype(np.int64), self._legal, self._actions)
+            if slot >= 0:
+                game = self.game(slot)
+                who = "a finished game" if game.is_over else f"seat {game.actor}"
+                raise illegal_action(
+                    given[slot].item(), f"{who} in slot {slot}", game.legal_actions()
+                )
+            self._run()
+            return self._rewards.copy(), self._done.copy()
 
     def reset(self, seeds: ArrayLike, where: ArrayLike | None = None) -> None:
         """Start `Game(rules, seeds[i])` in each slot i, or in those where `where` is true."""
@@ -145,15 +151,17 @@ class Batch:
             np.ones(self.size, bool) if where is None else self._one_per_slot("where", where, "b")
         )
         valid_seed(seeds[chosen].min(initial=0).item(), "each of seeds")
-        self._slots["seed"][chosen] = seeds[chosen]
-        self._actions[:] = np.where(chosen, kernels.START, WAIT)
-        self._run()
+        with self._lock:
+            self._slots["seed"][chosen] = seeds[chosen]
+            self._actions[:] = np.where(chosen, kernels.START, WAIT)
+            self._run()
 
     def reseed(self, seed: int) -> None:
         """Start over, as a new Batch with this seed would."""
-        kernels.seed_slots(np.uint64(valid_seed(seed)), self._slots)
-        self._actions[:] = kernels.START
-        self._run()
+        with self._lock:
+            kernels.seed_slots(np.uint64(valid_seed(seed)), self._slots)
+            self._actions[:] = kernels.START
+            self._run()
 
     def observe(self, seats: ArrayLike) -> NDArray[np.float32]:
         """A fresh observation for one seat of each game: `seats[i]`, or the same seat in all."""
@@ -164,28 +172,32 @@ class Batch:
         for slot in np.flatnonzero((seats < 0) | (seats >= players))[:1]:
             whole_number(f"seats[{slot}]", seats[slot].item(), 0, players[slot] - 1)
         observations = np.empty((self.size, OBSERVATION.size), np.float32)
-        kernels.observe(self._games, seats.astype(np.int64), observations)
+        with self._lock:
+            kernels.observe(self._games, seats.astype(np.int64), observations)
         return observations
 
     def states(self) -> NDArray[np.float32]:
         """`Game.state()` for each game."""
         states = np.empty((self.size, STATE.size), np.float32)
-        kernels.states(self._games, states)
+        with self._lock:
+            kernels.states(self._games, states)
         return states
 
     def game(self, slot: int) -> Game:
         """A copy of one game. It has the same future, but no record and no earlier events."""
         slot = whole_number("slot", slot, 0, self.size - 1)
-        return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
+        with self._lock:
+            return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
 
     def _step_by(
         self, kernel: Callable[..., None], where: Array, *arguments: Any
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """Step with `kernel(games, where, *arguments)`, which plays any number of decisions."""
-        kernel(self._games, where, *arguments)
-        self._actions[:] = np.where(where, kernels.MOVED, WAIT)
-        self._run()
-        return self._rewards.copy(), self._done.copy()
+        with self._lock:
+            kernel(self._games, where, *arguments)
+            self._actions[:] = np.where(where, kernels.MOVED, WAIT)
+            self._run()
+            return self._rewards.copy(), self._done.copy()
 
     def _run(self) -> None:
         self._crew.run(kernels.step, (REWARDS.index(self._reward), self._restart, *self._arrays))

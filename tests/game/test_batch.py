@@ -1,5 +1,6 @@
 import copy
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -190,3 +191,18 @@ def test_bad_calls_are_named_and_change_nothing(call, named):
     with pytest.raises(ValueError, match=named):
         call(batch)
     assert np.array_equal(batch.states(), before)
+
+
+def test_a_second_thread_waits_for_a_step_to_end(monkeypatch):
+    batch, finished = Batch(size=4), []
+    run, reader = batch._crew.run, threading.Thread(target=lambda: finished.append(batch.states()))
+
+    def run_with_a_reader(*arguments):
+        reader.start()
+        reader.join(0.1)
+        run(*arguments)
+
+    monkeypatch.setattr(batch._crew, "run", run_with_a_reader)
+    batch.step(batch.legal[:, 0])
+    reader.join()
+    assert (finished[0] == batch.states()).all()
