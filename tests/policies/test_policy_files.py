@@ -109,3 +109,13 @@ def test_nonsense_rows_are_refused():
             policy.act(observations, masks)
     with pytest.raises(ValueError, match=r"observation\[None\]"):
         policy.act(batch.observations[0], batch.masks[0])
+
+
+def test_a_policy_is_always_written_as_the_same_bytes(tmp_path):
+    weights, described = read_policy(SAMPLE)
+    described["recipe"]["opponents"] = {'C:\\runs\\"café"\n': 1}
+    paths = [tmp_path / name for name in "abc"]
+    for path in paths:
+        write_tensors(path, weights, described)
+    assert len({path.read_bytes() for path in paths}) == 1
+    assert read_policy(paths[0])[1] == described

@@ -29,7 +29,16 @@ def write_tensors(path: Path, tensors: Weights, described: Mapping[str, Any]) ->
     """Each value of `described` is stored as JSON."""
     metadata = {key: json.dumps(value) for key, value in described.items()}
     arrays = {name: np.require(tensor, requirements="C") for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.numpy.save(arrays, metadata))
+    write_atomically(path, _in_order(safetensors.numpy.save(arrays, metadata)))
+
+
+def _in_order(data: bytes) -> bytes:
+    """safetensors writes metadata in a random order, so equal policies would differ as files."""
+    size = int.from_bytes(data[:8], "little")
+    header = json.loads(data[8 : 8 + size])
+    header["__metadata__"] = dict(sorted(header["__metadata__"].items()))
+    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
+    return data[:8] + text.ljust(size) + data[8 + size :]
 
 
 def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Array], dict[str, Any]]:
