@@ -9,6 +9,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.distributions import MaskableCategorical
+from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
@@ -55,9 +56,25 @@ def test_a_saved_model_is_an_agent(tmp_path):
     assert evaluate(tmp_path / "model.zip", "random", 100, Rules(nuggets=2)).games == 100
 
 
+@pytest.mark.parametrize("algorithm", [PPO, A2C])
+def test_a_model_that_learned_without_masks_plays_its_best_legal_action(algorithm, tmp_path):
+    model, batch = algorithm("MlpPolicy", gymnasium.make(ID), seed=0), Batch(size=16)
+    model.save(tmp_path / "model.zip")
+    chances = model.policy.get_distribution(torch.tensor(batch.observations)).distribution.probs
+    expected = (chances.detach().numpy() * batch.masks).argmax(axis=1)
+    agent = load_agent(tmp_path / "model.zip", deterministic=True)
+    assert (agent.act(batch.observations, batch.masks) == expected).all()
+
+
+def test_a_model_of_another_kind_is_named(tmp_path):
+    DQN("MlpPolicy", gymnasium.make(ID), buffer_size=1).save(tmp_path / "model.zip")
+    with pytest.raises(ValueError, match="its policy is a DQNPolicy"):
+        load_agent(tmp_path / "model.zip")
+
+
 def test_a_zip_that_is_no_model_is_named(tmp_path):
     (tmp_path / "notes.zip").write_bytes(b"notes")
-    with pytest.raises(ValueError, match=r"notes\.zip is not a MaskablePPO model"):
+    with pytest.raises(ValueError, match=r"notes\.zip is not a MaskablePPO, PPO or A2C model"):
         load_agent(tmp_path / "notes.zip")
 
 
