@@ -33,8 +33,8 @@ def median_rates(loops: dict[str, Loop], seconds: float, rounds: int = 5) -> dic
     return {name: statistics.median(each[name] for each in rates[1:]) for name in loops}
 
 
-def batch_loop(size: int, threads: int, rules: Rules | None = None) -> Loop:
-    batch, luck = Batch(rules, size, threads=threads), np.random.default_rng(0)
+def batch_loop(size: int, threads: int, rules: Rules | None = None, seed: int = 0) -> Loop:
+    batch, luck = Batch(rules, size, seed, threads), np.random.default_rng(seed)
     legal, counts = batch.legal.ravel(), batch.legal_counts
     rows = np.arange(size) * batch.legal.shape[1]
 
@@ -47,8 +47,8 @@ def batch_loop(size: int, threads: int, rules: Rules | None = None) -> Loop:
     return loop
 
 
-def game_loop(rules: Rules | None = None) -> Loop:
-    luck = random.Random(0)
+def game_loop(rules: Rules | None = None, seed: int = 0) -> Loop:
+    luck = random.Random(seed)
 
     def loop() -> int:
         game, decisions = Game(rules, luck.getrandbits(32)), 0
@@ -62,10 +62,10 @@ def game_loop(rules: Rules | None = None) -> Loop:
     return loop
 
 
-def aec_loop(env: Any, space_sampler: bool = False) -> Loop:
+def aec_loop(env: Any, space_sampler: bool = False, seed: int = 0) -> Loop:
     """The usual `agent_iter` loop, for any PettingZoo game with masks in its observations."""
-    luck = random.Random(0)
-    env.reset(seed=0)
+    luck = random.Random(seed)
+    env.reset(seed=seed)
 
     def loop() -> int:
         env.reset()

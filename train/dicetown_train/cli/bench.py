@@ -22,6 +22,7 @@ _OURS, _PEER = "env()", "tictactoe_v3.env()"
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seconds", type=float, default=1.5, help="for each loop (default 1.5)")
+    add("--seed", type=int, default=0, metavar="N", help="fixes the games played (default 0)")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add_rule_flags(parser)
 
@@ -29,17 +30,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if not 0 < args.seconds <= 3600:
         raise ValueError(f"--seconds must be above 0 and at most 3600, not {args.seconds}")
-    rules = rules_from(args)
+    rules, seed = rules_from(args), args.seed
     loops = {
-        "Batch of 1,024, 1 thread": bench.batch_loop(1024, 1, rules),
-        "Batch of 1,024, 2 threads": bench.batch_loop(1024, 2, rules),
-        "Game": bench.game_loop(rules),
-        _OURS: bench.aec_loop(dicetown_v0.env(rules)),
+        "Batch of 1,024, 1 thread": bench.batch_loop(1024, 1, rules, seed),
+        "Batch of 1,024, 2 threads": bench.batch_loop(1024, 2, rules, seed),
+        "Game": bench.game_loop(rules, seed),
+        _OURS: bench.aec_loop(dicetown_v0.env(rules), seed=seed),
     }
     try:
         with redirect_stdout(sys.stderr):  # pygame greets whoever imports it.
             from pettingzoo.classic.tictactoe import tictactoe
-        loops[_PEER] = bench.aec_loop(tictactoe.env())
+        loops[_PEER] = bench.aec_loop(tictactoe.env(), seed=seed)
     except ImportError as error:
         print(f"Skipping tictactoe_v3, which needs pygame: {error}", file=sys.stderr)
     rates = bench.median_rates(loops, args.seconds)
