@@ -25,6 +25,16 @@ class OwnLuck:
         return (self.rng.random(masks.shape) * masks).argmax(axis=1)
 
 
+class SmallSeed(FirstLegal):
+    def __init__(self, seed):
+        self.rng = np.random.RandomState(seed)
+
+
+class Waits:
+    def act(self, observations, masks):
+        return np.full(len(masks), ACTION_INDEX["wait"])
+
+
 class Chatty(FirstLegal):
     def __init__(self):
         print("from Python")

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 from dicetown_agents.bots.keys import number_turns
 from dicetown_agents.protocol import Actions, Agent, Turns, takes_turns
 from dicetown_env import Batch, Game
+from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief
 from dicetown_env.compiler import Array
+from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.state import MAX_PLAYERS
 
 
@@ -86,10 +88,20 @@ class Seated:
         return actions
 
     def in_batch(self, batch: Batch, slots: NDArray[np.int64], counter: TurnCounter) -> Actions:
-        """The agent gets copies, so it cannot reach the other games' rows."""
-        return self.act(
+        """The agent gets copies, so it cannot reach the other games' rows.
+
+        Its answers are checked here, as a Batch would accept `wait` and so ask it for ever.
+        """
+        actions = self.act(
             batch.observations[slots], batch.masks[slots], counter.in_batch(batch, slots)
         )
+        known = (actions >= 0) & (actions < ACTIONS)
+        legal = batch.masks[slots, np.where(known, actions, WAIT)]
+        if not legal.all():
+            row = legal.argmin()
+            who = f"{type(self.agent).__name__} in seat {batch.actors[slots[row]]}"
+            raise illegal_action(actions[row].item(), who, np.flatnonzero(batch.masks[slots[row]]))
+        return actions
 
     def in_game(self, game: Game, seat: int, counter: TurnCounter) -> int:
         observation, mask = game.observe(seat)[None], game.action_mask(seat)[None]

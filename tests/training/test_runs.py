@@ -16,6 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from dicetown_agents import load_agent
 from dicetown_agents.policies.files import read_policy
+from dicetown_env import IllegalAction
 from dicetown_train import training
 from dicetown_train.cli import main
 from dicetown_train.recipe_files import load_recipe
@@ -186,3 +187,33 @@ def test_a_sweep_has_a_row_for_each_setting(tmp_path, capsys):
     assert main(command) == 1
     assert main([*command, "--resume"]) == 0
     assert "ppo.layers=[8, 8]" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--vary=opponents=greedy,expret"], "did you mean 'expert'"),
+        (["--vary=start_from=champion,nowhere"], "no agent or file 'nowhere'"),
+        (["--vary=ppo.epochs=1", "--vary=ppo.epochs=2"], "names a key twice"),
+        (["--set=seed=5"], "--seeds"),
+    ],
+)
+def test_a_sweep_refuses_a_mistake_before_its_first_run(flags, cause, tmp_path, capsys):
+    assert main(["sweep", "league", *tiny_flags(), *flags, f"--out={tmp_path / 'sweep'}"]) == 1
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "sweep").exists()
+
+
+@pytest.mark.parametrize("role", ["opponents", "imitation__teacher"])
+def test_an_agent_that_moves_illegally_stops_the_run(role, tmp_path):
+    with pytest.raises(IllegalAction, match=r"'wait' \(0\) is not legal for Waits in seat"):
+        train(tiny(**{role: "guests:Waits"}), tmp_path)
+
+
+def test_an_opponent_gets_a_seed_that_any_library_takes(tmp_path):
+    assert train(tiny(opponents="guests:SmallSeed", steps=1), tmp_path)
+
+
+@pytest.mark.filterwarnings("error:invalid value:RuntimeWarning")
+def test_snapshots_may_be_the_only_opponents(tmp_path):
+    assert train(tiny(opponents="snapshots", steps=1), tmp_path)

@@ -23,7 +23,8 @@ class League:
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self._recipe = recipe
         self._names = [name for name in recipe.opponent_names() if name not in (SELF, SNAPSHOTS)]
-        self._members = [Seated(load_agent(name, seed)) for name in self._names]
+        # A user's agent may pass its seed to a library that takes only 32 bits.
+        self._members = [Seated(load_agent(name, seed % 2**32)) for name in self._names]
         self.snapshots: list[Weights] = []  # A ring: the oldest is replaced.
         self.snapshots_taken = 0
         self._weights = recipe.opponents
@@ -54,6 +55,8 @@ class League:
         """A member's index for every seat of some new games, or LEARNER for `self`."""
         chances = [self._weights.get(name, 0) for name in (SELF, *self._names)]
         chances += [self._weights.get(SNAPSHOTS, 0) / len(self.snapshots) for _ in self.snapshots]
+        if not any(chances):  # Only `snapshots`, before the first: that would be the learner too.
+            chances[0] = 1
         ends = np.cumsum(chances) / sum(chances)
         members = np.searchsorted(ends[:-1], self._stream.random((games, MAX_PLAYERS)), "right") - 1
         alike = self._stream.random((games, 1)) < self._recipe.league.alike

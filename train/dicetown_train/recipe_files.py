@@ -1,5 +1,6 @@
 """Finding and reading recipes, with overrides and errors that name the key."""
 
+import copy
 import os
 import tomllib
 from collections.abc import Mapping
@@ -68,7 +69,7 @@ def _override(settings: dict[str, Any], key: str, value: Any) -> None:
         settings = settings.setdefault(section, {})
         if not isinstance(settings, dict):
             raise ValueError(f"cannot set {key}: {section} is not a table, so set all of it")
-    settings[last] = value
+    settings[last] = copy.deepcopy(value)  # A later override may reach into it.
 
 
 def _explained(problem: Any) -> str:

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dicetown_agents import evaluate
+from dicetown_agents import evaluate, load_agent
 from dicetown_agents.evaluation.executors import Executor, LocalCores
 from dicetown_agents.evaluation.exports import as_text
 from dicetown_agents.evaluation.matches import MAX_GAMES
 from dicetown_env.checks import whole_number
 from dicetown_env.files import write_atomically
-from dicetown_train.recipe import Recipe
+from dicetown_train.recipe import SELF, SNAPSHOTS, Recipe
 from dicetown_train.recipe_files import load_recipe
 from dicetown_train.run_folder import RunFolder
 
@@ -66,12 +66,12 @@ def sweep(
 ) -> list[dict[str, Any]]:
     """Train each combination of the values in `vary` with each seed. Return a row for each.
 
-    Every recipe and folder is checked before the first run starts.
+    Every recipe, agent and folder is checked before the first run starts.
     """
     out, vary = Path(out).absolute(), vary or {}
     games = whole_number("games", games, 1, MAX_GAMES)
-    if len(set(seeds)) != len(seeds) or "seed" in vary:
-        raise ValueError("give seeds as `seeds`, each once")
+    if len(set(seeds)) != len(seeds) or "seed" in {*vary, *(overrides or {})}:
+        raise ValueError("give seeds as `seeds` (--seeds), each once, and not as a setting")
     count = len(seeds) * math.prod(map(len, vary.values()))
     whole_number("the number of runs", count, 1, MAX_RUNS)
     settings = [
@@ -91,6 +91,8 @@ def sweep(
         raise ValueError(f"{out} is not empty; choose another folder, or --resume it")
     for job in jobs:
         RunFolder(job.out).check(job.recipe, resume)
+    for name in dict.fromkeys(name for job in jobs for name in _agents_in(job.recipe)):
+        load_agent(name)
 
     if isinstance(workers, Executor):
         runs = list(workers.map(run_job, jobs))
@@ -104,6 +106,12 @@ def sweep(
     out.mkdir(parents=True, exist_ok=True)
     write_atomically(out / "summary.csv", _csv(rows))
     return rows
+
+
+def _agents_in(recipe: Recipe) -> list[str]:
+    opponents = [name for name in recipe.opponent_names() if name not in (SELF, SNAPSHOTS)]
+    others = (recipe.imitation.teacher if recipe.imitation else None, recipe.start_from)
+    return [*opponents, recipe.evaluation.opponents, *(name for name in others if name)]
 
 
 def _summary(setting: dict[str, Any], runs: list[dict[str, Any]]) -> dict[str, Any]:

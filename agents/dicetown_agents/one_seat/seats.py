@@ -137,13 +137,11 @@ class Seats:
             kinds, actions = np.take(self._line_up.clockwise, places - 1), np.full(batch.size, WAIT)
             for kind, opponent in enumerate(self._line_up.opponents):
                 if len(theirs := slots[kinds == kind]):
-                    actions[theirs] = opponent.in_batch(batch, theirs, self._counter)
-            try:
-                if (actions[slots] == WAIT).any():
-                    raise IllegalAction("'wait' is not legal for a seat that must decide")
-                self._earned += batch.step(actions)[0][self._slots, self.seats]
-            except IllegalAction as error:
-                raise IllegalAction(f"an opponent moved illegally: {error}") from None
+                    try:
+                        actions[theirs] = opponent.in_batch(batch, theirs, self._counter)
+                    except IllegalAction as error:
+                        raise IllegalAction(f"an opponent moved illegally: {error}") from None
+            self._earned += batch.step(actions)[0][self._slots, self.seats]
 
     def _ending(self, slot: int) -> Ending:
         game, seat = self.batch.game(slot), int(self.seats[slot])

@@ -42,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
 
     out = out_folder(args)
     vary = {key: _values(values) for key, values in map(split_setting, args.vary)}
+    if len(vary) < len(args.vary):
+        raise ValueError("--vary names a key twice: give all of its values at once, as KEY=A,B")
     with redirect_stdout(sys.stderr), workers_from(args) as workers:
         print(f"Each run's progress.csv and curve.png, under {out}, show how far it is.")
         rows = sweep(
