@@ -66,7 +66,10 @@ def records(array: Array, dtype: np.dtype[Any]) -> Array:
 
 
 def as_record(numbers: Array, dtype: np.dtype[Any]) -> Any:
-    """In a kernel, view a flat array as the one record of `dtype` that fills it."""
+    """In a kernel, view a flat array as the one record of `dtype` that fills it.
+
+    The record does not keep the array alive: the kernel must use `numbers` again after it.
+    """
     return records(numbers, dtype)[0]
 
 

@@ -96,6 +96,13 @@ def allow(player: Player, verb: int, noun: int = 0) -> None:
     player.legal_count += 1
 
 
+@inlined
+def allow_if(player: Player, condition: bool, verb: int, noun: int) -> None:
+    """`allow` without a branch, for long lists whose conditions the CPU cannot guess."""
+    player.legal[player.legal_count] = ACTION_OF[verb, noun]
+    player.legal_count += condition
+
+
 @compiled
 def is_legal(player: Player, action: int) -> bool:
     found = False

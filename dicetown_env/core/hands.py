@@ -64,24 +64,34 @@ def prove_held(game: Table, holder: int, card: int) -> None:
         known[holder, card] = max(known[holder, card], 1)
 
 
+@inlined
+def _watch_unseen(
+    known: Array, giver: int, taker: int, kinds: range, moved: int, held: int
+) -> None:
+    """`moved` of the giver's `held` cards of these kinds went to the taker, face down."""
+    if moved:
+        for card in kinds:
+            known[taker, card] += max(moved - (held - known[giver, card]), 0)
+            known[giver, card] = max(known[giver, card] - moved, 0)
+
+
 @compiled
 def hand_over(game: Table, giver: int, taker: int, cards: Array) -> None:
     """Move cards that only the two players see. Others count the deeds and the store cards."""
     source = game.players[giver]
     deeds, store_cards = how_many(cards[:DEED_CARDS]), how_many(cards[DEED_CARDS:])
     for observer in range(PUBLIC + 1):
-        known = game.memory[observer].hands
-        for card in range(HAND_CARDS):
-            if observer == giver or observer == taker:
-                at_most = at_least = int(cards[card])
-            else:
-                at_most = deeds if card < DEED_CARDS else store_cards
-                held = source.deed_count if card < DEED_CARDS else source.store_count
-                at_least = max(at_most - (held - known[giver, card]), 0)
-            known[giver, card] = max(known[giver, card] - at_most, 0)
-            known[taker, card] += at_least
+        if observer != giver and observer != taker:
+            known = game.memory[observer].hands
+            _watch_unseen(known, giver, taker, range(DEED_CARDS), deeds, source.deed_count)
+            store = range(DEED_CARDS, HAND_CARDS)
+            _watch_unseen(known, giver, taker, store, store_cards, source.store_count)
     for card in range(HAND_CARDS):
         if cards[card]:
+            for observer in (giver, taker):
+                known = game.memory[observer].hands
+                known[giver, card] = max(known[giver, card] - cards[card], 0)
+                known[taker, card] += cards[card]
             add_to_hand(source, card, -cards[card])
             add_to_hand(game.players[taker], card, cards[card])
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dicetown_env.compiler import compiled
-from dicetown_env.core.actions import DOLLAR, NUGGET, Verb, allow
+from dicetown_env.core.actions import DOLLAR, NUGGET, Verb, allow, allow_if
 from dicetown_env.core.agenda import Decision, Step, ask, ask_seat, then
 from dicetown_env.core.cards import HAND_CARDS, NO_CARD
 from dicetown_env.core.dice import POKER_RANK, Face, set_number
@@ -76,13 +76,10 @@ def _next_open_turn(game: Table, last: int, turns_left: int) -> None:
 def bid_options(game: Table, seat: int) -> None:
     player = game.players[seat]
     allow(player, Verb.PASS)
-    if player.bid.dollars < player.dollars:
-        allow(player, Verb.OFFER, DOLLAR)
-    if player.bid.nuggets < player.nuggets:
-        allow(player, Verb.OFFER, NUGGET)
+    allow_if(player, player.bid.dollars < player.dollars, Verb.OFFER, DOLLAR)
+    allow_if(player, player.bid.nuggets < player.nuggets, Verb.OFFER, NUGGET)
     for card in range(HAND_CARDS):
-        if player.bid.cards[card] < player.hand[card]:
-            allow(player, Verb.OFFER, card)
+        allow_if(player, player.bid.cards[card] < player.hand[card], Verb.OFFER, card)
 
 
 @compiled

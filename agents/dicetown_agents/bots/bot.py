@@ -9,10 +9,8 @@ from dicetown_agents.protocol import Actions, Luck, Masks, Observations, Turns, 
 from dicetown_env.checks import valid_seed
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_LEGAL
-from dicetown_env.encoding.observation import read_mask
 
 NO_CHOICE = -1
-list_legal = read_mask
 
 
 class Bot(ABC):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dicetown_agents.bots.bot import Bot, list_legal
+from dicetown_agents.bots.bot import Bot
 from dicetown_agents.protocol import Actions, Masks, Observations
 from dicetown_env.compiler import Array, as_record, compiled, kernel
 from dicetown_env.core.actions import ACTION_NAMES, NOUN_OF, VERB_OF, Verb
@@ -11,7 +11,7 @@ from dicetown_env.core.cards import WORTH
 from dicetown_env.core.dice import FACES, SET_COUNTS, SET_SIZE
 from dicetown_env.core.luck import below, scramble
 from dicetown_env.core.state import MAX_LEGAL
-from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_observation
+from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
 from dicetown_env.encoding.sight import SIGHT, Sight
 
 _ALPHABETICAL = np.argsort(sorted(range(len(ACTION_NAMES)), key=ACTION_NAMES.__getitem__))
@@ -69,7 +69,7 @@ def _act_greedily(observations: Array, masks: Array, out: Array) -> None:
     numbers, legal = np.empty(OBSERVATION_SIZE, np.int16), np.empty(MAX_LEGAL, np.int16)
     sight = as_record(numbers, SIGHT)
     for row in range(len(masks)):
-        count = list_legal(masks[row], legal)
+        count = read_mask(masks[row], legal)
         if count and read_observation(observations[row], numbers):
             out[row] = greedy(sight, legal[:count])
 
@@ -78,7 +78,7 @@ def _act_greedily(observations: Array, masks: Array, out: Array) -> None:
 def _act_randomly(masks: Array, keys: Array, out: Array) -> None:
     legal = np.empty(MAX_LEGAL, np.int16)
     for row in range(len(masks)):
-        count = list_legal(masks[row], legal)
+        count = read_mask(masks[row], legal)
         if count:
             out[row] = legal[below(scramble(keys[row]), count)]
 
