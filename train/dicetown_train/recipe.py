@@ -24,11 +24,12 @@ def _as_weights(value: Any) -> Any:
     if isinstance(value, str):
         value = [value]
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
-        return dict.fromkeys(value, 1.0)
+        return {name: float(value.count(name)) for name in value}
     return value
 
 
-Steps = Annotated[int, Field(ge=1, le=10**13), BeforeValidator(_as_whole)]
+Count = Annotated[int, BeforeValidator(_as_whole)]
+Steps = Annotated[Count, Field(ge=1, le=10**13)]
 Opponents = Annotated[dict[str, Weight], BeforeValidator(_as_weights)]
 
 
@@ -50,11 +51,11 @@ class Ppo(Section):
     layers: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
         default=[256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
     )
-    games: int = Field(default=256, ge=1, le=65536, description="Games played side by side.")
-    rollout: int = Field(
+    games: Count = Field(default=256, ge=1, le=65536, description="Games played side by side.")
+    rollout: Count = Field(
         default=8192, ge=64, le=2**20, description="Decisions gathered for each update."
     )
-    minibatch: int = Field(default=1024, ge=16, description="Decisions in each gradient step.")
+    minibatch: Count = Field(default=1024, ge=16, description="Decisions in each gradient step.")
     epochs: int = Field(default=2, ge=1, le=100, description="Passes over each rollout.")
     learning_rate: float = Field(default=1e-3, gt=0, le=1, description="At the start.")
     final_learning_rate: Share | None = Field(
@@ -91,7 +92,7 @@ class Imitation(Section):
 
 class Judging(Section):
     every: Steps = Field(default=250_000, description="Steps between evaluations, and checkpoints.")
-    games: int = Field(default=400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
+    games: Count = Field(default=400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
     opponents: str = Field(default="greedy", description="Who they are played against.")
 
 
