@@ -92,7 +92,9 @@ class Imitation(Section):
 
 class Judging(Section):
     every: Steps = Field(default=250_000, description="Steps between evaluations, and checkpoints.")
-    games: Count = Field(default=400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
+    games: Count = Field(
+        default=400, ge=1, le=10**6, description="Games in each, on held-out seeds."
+    )
     opponents: str = Field(default="greedy", description="Who they are played against.")
 
 
