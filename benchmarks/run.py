@@ -43,12 +43,12 @@ def peer_process(python: str, name: str) -> Iterator[Timer]:
         yield timer
 
 
-def vec_env_loop() -> Loop:
+def vec_env_loop(masks_of: Callable[[DiceTownVecEnv], np.ndarray]) -> Loop:
     env, luck = DiceTownVecEnv(256, "greedy", seed=0, on_illegal="raise"), np.random.default_rng(0)
     env.reset()
 
     def loop() -> int:
-        masks = get_action_masks(env)
+        masks = masks_of(env)
         found = np.flatnonzero(masks)
         starts = np.searchsorted(found, np.arange(257) * masks.shape[1])
         picks = starts[:-1] + (luck.random(256) * np.diff(starts)).astype(int)
@@ -84,7 +84,14 @@ def against_peers(python: str) -> dict[str, list[float]]:
             here(aec_loop(theirs, True)),
         ),
         ("`Game`", "OpenSpiel backgammon"): (game_loop(), peer_process(python, "open_spiel")),
-        ("`DiceTownVecEnv`", "`DummyVecEnv` of CartPole"): (vec_env_loop(), here(cart_pole_loop())),
+        ("`DiceTownVecEnv`", "`DummyVecEnv` of CartPole"): (
+            vec_env_loop(DiceTownVecEnv.action_masks),
+            here(cart_pole_loop()),
+        ),
+        ("The same, masks stacked by SB3", "`DummyVecEnv` of CartPole"): (
+            vec_env_loop(get_action_masks),
+            here(cart_pole_loop()),
+        ),
         ("`Batch` of 4,096, 2 threads", "1 thread"): (
             batch_loop(4096, 2),
             here(batch_loop(4096, 1)),

@@ -12,12 +12,14 @@ from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief, flag, one_of, valid_seed, whole_number
 from dicetown_env.compiler import Array, aligned_zeros, records
 from dicetown_env.core.actions import ACTIONS, WAIT
-from dicetown_env.core.state import MAX_LEGAL, NOBODY, TABLE
+from dicetown_env.core.scoring import SOURCES
+from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS, NOBODY, TABLE
 from dicetown_env.encoding.rewards import REWARDS
 from dicetown_env.encoding.sight import OBSERVATION
 from dicetown_env.encoding.truth import STATE
 from dicetown_env.game import Game
 from dicetown_env.kernels import batch as kernels
+from dicetown_env.kernels import game as game_kernels
 from dicetown_env.kernels.crew import Crew
 from dicetown_env.rules import Rules, valid_rules
 from dicetown_env.tables import copy_of, laid_table
@@ -188,6 +190,14 @@ class Batch:
         slot = whole_number("slot", slot, 0, self.size - 1)
         with self._lock:
             return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
+
+    def _last_look(self, slot: int, seat: int) -> tuple[NDArray[np.float32], list[int]]:
+        """A seat's observation and everyone's place, without the cost of copying the game."""
+        table, observation = self._games[slot : slot + 1], np.empty(OBSERVATION.size, np.float32)
+        points, ranks = np.empty((MAX_PLAYERS, len(SOURCES)), int), np.zeros(MAX_PLAYERS, int)
+        game_kernels.observe(table, seat, observation)
+        game_kernels.results(table, points, ranks)
+        return observation, ranks.tolist()
 
     def _step_by(
         self, kernel: Callable[..., None], where: Array, *arguments: Any

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dicetown_agents.bots.yardsticks import greedy
+from dicetown_agents.bots.yardsticks import greedy, greedy_keep
 from dicetown_env.compiler import Array, as_record, kernel
 from dicetown_env.core import engine
+from dicetown_env.core.agenda import Decision
 from dicetown_env.core.state import NOBODY
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, look
 from dicetown_env.encoding.sight import SIGHT
@@ -21,8 +22,12 @@ def play_greedily(games: Array, where: Array, actions: Array, seats: Array) -> N
             engine.play(game, game.actor, action)
             if game.actor == NOBODY or game.actor == seats[slot]:
                 break
+            player = game.players[game.actor]
+            legal = player.legal[: player.legal_count]
+            if game.question.decision == Decision.KEEP:  # Most decisions, and they need no Sight.
+                action = greedy_keep(player.cup, player.dice, legal)
+                continue
             for index in range(OBSERVATION_SIZE):
                 numbers[index] = 0
             look(game, game.actor, sight)
-            player = game.players[game.actor]
-            action = greedy(sight, player.legal[: player.legal_count])
+            action = greedy(sight, legal)

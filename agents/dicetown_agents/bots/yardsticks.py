@@ -4,11 +4,11 @@ import numpy as np
 
 from dicetown_agents.bots.bot import Bot
 from dicetown_agents.protocol import Actions, Masks, Observations
-from dicetown_env.compiler import Array, as_record, compiled, kernel
+from dicetown_env.compiler import Array, as_record, compiled, inlined, kernel
 from dicetown_env.core.actions import ACTION_NAMES, NOUN_OF, VERB_OF, Verb
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import WORTH
-from dicetown_env.core.dice import FACES, SET_COUNTS, SET_SIZE
+from dicetown_env.core.dice import DICE_SETS, FACES
 from dicetown_env.core.luck import below, scramble
 from dicetown_env.core.state import MAX_LEGAL
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
@@ -16,22 +16,27 @@ from dicetown_env.encoding.sight import SIGHT, Sight
 
 _ALPHABETICAL = np.argsort(sorted(range(len(ACTION_NAMES)), key=ACTION_NAMES.__getitem__))
 _ABOVE_ANY_BID = 1000
+# For each action that keeps dice of one face alone, that face; else -1.
+_ONLY_FACE = np.full(len(ACTION_NAMES), -1, np.int8)
+_ONLY_FACE[VERB_OF == Verb.KEEP] = [faces[0] if len(set(faces)) == 1 else -1 for faces in DICE_SETS]
 
 
-@compiled
-def _commonest_face(sight: Sight) -> int:
-    best = most = 0
+@inlined
+def greedy_keep(cup: Array, dice: Array, legal: Array) -> int:
+    """As many as is legal of the face that it has most of. Keeps are listed by size."""
+    commonest = most = 0
     for face in range(FACES):
-        if sight.cup[face] and sight.cup[face] + sight.dice[0, face] >= most:
-            best, most = face, sight.cup[face] + sight.dice[0, face]
-    return best
+        if cup[face] and cup[face] + dice[face] >= most:
+            commonest, most = face, cup[face] + dice[face]
+    choice = legal[0]
+    for action in legal:
+        choice = action if _ONLY_FACE[action] == commonest else choice
+    return int(choice)
 
 
 @compiled
-def _appeal(sight: Sight, face: int, verb: int, noun: int) -> int:
+def _appeal(sight: Sight, verb: int, noun: int) -> int:
     match verb:
-        case Verb.KEEP:
-            return int(SET_SIZE[noun]) if SET_COUNTS[noun, face] == SET_SIZE[noun] else 0
         case Verb.PLAY | Verb.TAKE_FACEUP:
             return 1
         case Verb.PLACE | Verb.TURN | Verb.OFFER:
@@ -54,10 +59,11 @@ def _appeal(sight: Sight, face: int, verb: int, noun: int) -> int:
 @compiled
 def greedy(sight: Sight, legal: Array) -> int:
     """The most appealing action and, of equals, the name that sorts first."""
-    face = _commonest_face(sight)
+    if sight.decision[Decision.KEEP]:
+        return greedy_keep(sight.cup, sight.dice[0], legal)
     best, most = 0, -(2**31)
     for action in legal:
-        appeal = _appeal(sight, face, VERB_OF[action], NOUN_OF[action])
+        appeal = _appeal(sight, VERB_OF[action], NOUN_OF[action])
         rank = appeal * len(_ALPHABETICAL) - _ALPHABETICAL[action]
         if rank > most:
             best, most = action, rank

@@ -144,8 +144,9 @@ class Seats:
             self._earned += batch.step(actions)[0][self._slots, self.seats]
 
     def _ending(self, slot: int) -> Ending:
-        game, seat = self.batch.game(slot), int(self.seats[slot])
-        if ranks := game.ranks():
-            score = int(self.batch.final_scores[slot, seat])
-            return game.observe(seat), {"score": score, "rank": ranks[seat], "illegal_action": 0}
-        return game.observe(seat), {"score": 0, "rank": 0, "illegal_action": 1}
+        seat = int(self.seats[slot])
+        observation, ranks = self.batch._last_look(slot, seat)
+        if self.batch.actors[slot] != NOBODY:
+            return observation, {"score": 0, "rank": 0, "illegal_action": 1}
+        score = int(self.batch.final_scores[slot, seat])
+        return observation, {"score": score, "rank": ranks[seat], "illegal_action": 0}
