@@ -99,7 +99,7 @@ class Collector:
         self._last_rows[:] = UNFINISHED
         while starts[-1] < self._recipe.ppo.rollout:
             actions, deciders = np.full(batch.size, WAIT), self._deciders()
-            for decider in np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER:
+            for decider in (np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER).tolist():
                 slots = np.flatnonzero(deciders == decider)
                 if decider != LEARNER:
                     agent = self._partner if decider == _PARTNER else self._league.member(decider)
