@@ -50,3 +50,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[render,train,dev]"
 	touch $@
+
+include tests/integrations/environments.mk

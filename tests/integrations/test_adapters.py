@@ -1,0 +1,52 @@
+"""What a trainer could get wrong without a word: masks, rewards and seeds."""
+
+import numpy as np
+import pytest
+import torch
+from tianshou.data import Batch
+from torchrl.envs import StepCounter, check_env_specs
+
+from dicetown_agents import rllib, tianshou, torchrl
+from dicetown_env import ACTION_NAMES, OBSERVATION, Rules
+
+RULES = Rules(players=3, nuggets=6)
+
+
+def margins(game):
+    scores = np.array(game.scores())
+    return (scores - (scores.sum() - scores) / (len(scores) - 1)) / 20
+
+
+def test_torchrl_specs_hold_under_another_transform():
+    check_env_specs(torchrl.make_env(RULES, seed=0, state=True).append_transform(StepCounter()))
+
+
+def test_torchrl_pays_each_seat_its_own_result():
+    torch.manual_seed(0)
+    env = torchrl.make_env(RULES, seed=0, reward="dense")
+    steps = env.rollout(10_000)
+    game = env.base_env._env.game
+    assert game.is_over
+    assert np.allclose(steps["next"][torchrl.REWARD].sum(0)[:, 0], margins(game), atol=1e-5)
+    assert torch.equal(steps[torchrl.ACTING].bool(), steps[torchrl.MASK].sum(-1) > 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rllib_pays_each_seat_its_own_result(seed):
+    env, luck = rllib.DiceTownEnv({"rules": RULES, "reward": "dense"}), np.random.default_rng(0)
+    (seen, _), ended = env.reset(seed=seed), {"__all__": False}
+    earned = dict.fromkeys(env.possible_agents, 0.0)
+    while not ended["__all__"]:
+        actions = {a: luck.choice(np.flatnonzero(o["action_mask"])) for a, o in seen.items()}
+        seen, rewards, ended, _, _ = env.step(actions)
+        earned = {agent: total + rewards.get(agent, 0) for agent, total in earned.items()}
+    assert np.allclose(list(earned.values()), margins(env.env.game))
+
+
+def test_tianshou_sees_the_mask_and_gives_illegal_actions_no_chance():
+    env = tianshou.make_env("random", RULES)
+    seen, info = env.reset(seed=0)
+    assert seen in env.observation_space
+    actor = tianshou.MaskedActor(torch.nn.Linear(OBSERVATION.size, len(ACTION_NAMES)))
+    logits, _ = actor(Batch([seen]))
+    assert np.array_equal(logits.softmax(-1)[0] > 0, info["action_mask"])
