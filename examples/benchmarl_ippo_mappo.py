@@ -16,7 +16,7 @@ from dicetown_agents.suite import TASKS
 ROLLOUT = 1000
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=15_000, help="for each algorithm")
+parser.add_argument("--steps", type=int, default=8000, help="for each algorithm")
 parser.add_argument("--out", type=Path, default=Path("runs/benchmarl"))
 args = parser.parse_args()
 args.out.mkdir(parents=True, exist_ok=True)

@@ -10,8 +10,8 @@ import dicetown_agents.openspiel  # noqa: F401  # Registers the game.
 from dicetown_agents import evaluate
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--simulations", type=int, default=50, help="for each decision")
-parser.add_argument("--games", type=int, default=200)
+parser.add_argument("--simulations", type=int, default=30, help="for each decision")
+parser.add_argument("--games", type=int, default=100)
 args = parser.parse_args()
 
 game = pyspiel.load_game("python_dice_town", {"players": 2, "nuggets": 8, "deeds": "1 1 1 1 1"})

@@ -17,7 +17,7 @@ from dicetown_agents.suite import TASKS
 ROLLOUT = 2000
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=30_000)
+parser.add_argument("--steps", type=int, default=16_000)
 parser.add_argument("--runners", type=int, default=2)
 parser.add_argument("--ray", default="local", metavar="ADDRESS")
 args = parser.parse_args()

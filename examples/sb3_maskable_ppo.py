@@ -13,7 +13,7 @@ from dicetown_agents.sb3 import ModelAgent
 from dicetown_agents.suite import TASKS
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=40_000)
+parser.add_argument("--steps", type=int, default=20_000)
 args = parser.parse_args()
 rules = TASKS["small-v0"].rules
 torch.set_num_threads(1)
