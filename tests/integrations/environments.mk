@@ -12,6 +12,8 @@ extras.benchmarl := benchmarl
 extras.oldest := render,train
 extras.newest := render
 python.newest = $(NEWEST_PYTHON)
+# PettingZoo's metadata stops at Python 3.14.
+flags.newest := --ignore-requires-python
 
 .PHONY: test-integrations test-learning test-libraries test-benchmarl test-oldest test-newest \
 	test-install
@@ -41,7 +43,7 @@ test-install: $(INSTALLED)
 .venv-%/.installed: pyproject.toml $(HERE)/%.txt
 	test -x $(@D)/bin/pip || $(or $(python.$*),$(PYTHON)) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --no-compile --constraint $(HERE)/$*.txt \
-		--editable ".[$(extras.$*)]" pytest
+		$(flags.$*) --editable ".[$(extras.$*)]" pytest
 	touch $@
 
 .venv-newest/.installed: | $(filter .venv-%,$(NEWEST_PYTHON))
