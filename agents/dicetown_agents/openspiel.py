@@ -53,7 +53,7 @@ def _rules_from(parameters: dict[str, Any]) -> Rules:
     text = parameters.get("deeds", "")
     if not all(count.isdecimal() for count in text.split()):
         raise ValueError(f"deeds must be five counts such as '4 4 4 4 4', not {brief(text)}")
-    return Rules(**parameters | {"deeds": [int(count) for count in text.split()] or None})
+    return Rules.from_dict(parameters | {"deeds": [int(count) for count in text.split()] or None})
 
 
 class DiceTownGame(pyspiel.Game):
