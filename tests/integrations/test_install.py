@@ -113,6 +113,7 @@ def test_the_wheel_trains(elsewhere, wheel):
 def test_a_git_url_trains_and_evaluates(elsewhere):
     """This installs the last commit, and not the working files."""
     elsewhere.pip("uninstall", "--yes", "dicetown")
-    elsewhere.install(f"dicetown[train] @ git+{ROOT.as_uri()}")
+    url = ROOT.as_uri().replace("file://", "file://localhost")  # Older pips insist on a host.
+    elsewhere.install(f"dicetown[train] @ git+{url}")
     elsewhere.check_training("from-git")
     assert elsewhere.win_rate("champion") > 0.5
