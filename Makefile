@@ -11,8 +11,9 @@ demo: $(INSTALLED)
 	$(BIN)/dicetown train quick --out $$run && \
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
+# One thread for each of the two workers: more would spin against each other.
 test: lint chromium
-	$(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

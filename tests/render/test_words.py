@@ -65,7 +65,7 @@ def test_a_clear_win_is_not_told_as_a_tie():
     players = [{"dice": "9 9 9 9 9", "nuggets": 20}, {"dice": "10 10 10 10 10"}]
     game = Game.from_position({"mine": 1, "sheriff": 1, "players": players})
     assert narrate(game.events())[-2:] == [
-        "Seat 1 declares seat 0 the winner.",
+        "Seat 1 shows Deed 1.",
         "Seat 0 wins the game.",
     ]
 
