@@ -83,12 +83,19 @@ def against_peers(python: str) -> dict[str, list[float]]:
             aec_loop(ours, True),
             here(aec_loop(theirs, True)),
         ),
-        ("`Game`", "OpenSpiel backgammon"): (game_loop(), peer_process(python, "open_spiel")),
+        ("`Game`", "OpenSpiel backgammon"): (
+            game_loop(masks=False),
+            peer_process(python, "open_spiel"),
+        ),
+        ("`Game`, with a mask too", "OpenSpiel backgammon"): (
+            game_loop(),
+            peer_process(python, "open_spiel"),
+        ),
         ("`DiceTownVecEnv`", "`DummyVecEnv` of CartPole"): (
             vec_env_loop(DiceTownVecEnv.action_masks),
             here(cart_pole_loop()),
         ),
-        ("The same, masks stacked by SB3", "`DummyVecEnv` of CartPole"): (
+        ("`DiceTownVecEnv`, via `get_action_masks`", "`DummyVecEnv` of CartPole"): (
             vec_env_loop(get_action_masks),
             here(cart_pole_loop()),
         ),
@@ -148,7 +155,7 @@ def start_up() -> None:
 
 
 def chart(ratios: dict[str, list[float]], path: str) -> None:
-    figure = Figure(figsize=(7.5, 3.9), layout="constrained")
+    figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.add_subplot(xlabel="times as many decisions a second (median and range)")
     names = list(ratios)[:-1][::-1]  # The last is not a peer.
     medians, lows, highs = np.array([np.percentile(ratios[n], [50, 0, 100]) for n in names]).T

@@ -47,14 +47,15 @@ def batch_loop(size: int, threads: int, rules: Rules | None = None, seed: int = 
     return loop
 
 
-def game_loop(rules: Rules | None = None, seed: int = 0) -> Loop:
+def game_loop(rules: Rules | None = None, seed: int = 0, masks: bool = True) -> Loop:
     luck = random.Random(seed)
 
     def loop() -> int:
         game, decisions = Game(rules, luck.getrandbits(32)), 0
         while (actor := game.actor) is not None:
             game.observe(actor)
-            game.action_mask()
+            if masks:
+                game.action_mask()
             game.step(luck.choice(game.legal_actions()))
             decisions += 1
         return decisions
