@@ -5,7 +5,6 @@ from dicetown_train.recipe_files import load_recipe
 TINY = {
     "steps": 3000,
     "device": "cpu",
-    "threads": 1,
     "rules.players": 2,
     "rules.nuggets": 4,
     "ppo.layers": [16],
