@@ -24,7 +24,7 @@ TINY = {
 def tiny(trainer="fast", **changes):
     """Double underscores in a keyword stand for dots."""
     dotted = {key.replace("__", "."): value for key, value in changes.items()}
-    return load_recipe("quick", TINY | {"trainer": trainer} | dotted)
+    return load_recipe("maskable", TINY | {"trainer": trainer} | dotted)
 
 
 def tiny_flags():

@@ -52,18 +52,18 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding, newline):
 )
 def test_a_mistake_names_its_key(overrides, message):
     with pytest.raises(ValueError, match=message):
-        load_recipe("quick", overrides)
+        load_recipe("maskable", overrides)
 
 
 def test_values_on_the_command_line():
     texts = ["3", "0.5", "true", "expert", "[64, 64]", "runs/a.b", "__import__('os')"]
     assert list(map(parse_value, texts)) == [3, 0.5, True, "expert", [64, 64], *texts[-2:]]
-    assert load_recipe("quick", {"steps": parse_value("1e6")}).steps == 1_000_000
-    assert load_recipe("quick", {"ppo.rollout": 1e4}).ppo.rollout == 10_000
+    assert load_recipe("maskable", {"steps": parse_value("1e6")}).steps == 1_000_000
+    assert load_recipe("maskable", {"ppo.rollout": 1e4}).ppo.rollout == 10_000
 
 
 def test_an_opponent_listed_twice_is_met_twice_as_often():
-    recipe = load_recipe("quick", {"opponents": ["greedy", "greedy", "expert"]})
+    recipe = load_recipe("maskable", {"opponents": ["greedy", "greedy", "expert"]})
     assert recipe.opponents == {"greedy": 2, "expert": 1}
 
 
