@@ -18,11 +18,10 @@ from dicetown_env.core.cards import (
     Deck,
     cards_of,
 )
-from dicetown_env.core.decks import FACE_UP
+from dicetown_env.core.decks import ROW_SPACE
 from dicetown_env.core.dice import DICE, FACE_NAMES, FACES
 from dicetown_env.core.state import (
     COWS,
-    DEED_ROW,
     MAX_DEEDS,
     MAX_DOLLARS,
     MAX_NUGGETS,
@@ -261,7 +260,7 @@ def _set_pile(game: Table, key: str, cards: list[int]) -> None:
 
 def _set_row(game: Table, key: str, cards: list[int]) -> None:
     deck = PILES[key]
-    space = FACE_UP if deck != Deck.DEED else 1 if game.rules.cowboys else DEED_ROW
+    space = ROW_SPACE[game.rules.cowboys, deck]
     if len(cards) > space:
         raise ValueError(f"{key} has room for {space}, not {len(cards)}")
     if deck == Deck.DEED:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dicetown_agents.policies.features import describe
+from dicetown_agents.policies.decisions import legal_actions
 from dicetown_agents.policies.networks import Network
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Actions, Masks, Observations, Turns
@@ -38,7 +38,7 @@ class _ActorOnly(Network):
                 f"the actor must give logits of shape (n, {len(ACTION_NAMES)}), "
                 f"not {tuple(logits.shape)}"
             )
-        legal = describe(observations, masks).legal
+        legal = legal_actions(observations, masks)
         return legal, np.take_along_axis(logits.float().cpu().numpy(), legal, axis=1)
 
     def values(self, observations: Observations) -> Array:

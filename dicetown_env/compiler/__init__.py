@@ -1,6 +1,6 @@
-"""How this project uses Numba: two decorators, typed records and a disk cache."""
+"""How this project uses Numba: a few decorators, typed records and a disk cache."""
 
-from dicetown_env.compiler.decorators import COMPILING, compiled, inlined, kernel, wrapping
+from dicetown_env.compiler.decorators import COMPILING, compiled, inlined, kernel, summing, wrapping
 from dicetown_env.compiler.records import (
     Array,
     Int,
@@ -27,6 +27,7 @@ __all__ = [
     "prefetch",
     "records",
     "scaler",
+    "summing",
     "with_attributes",
     "wrapping",
 ]

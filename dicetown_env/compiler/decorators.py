@@ -40,17 +40,22 @@ class _CompiledOnce(CPUDispatcher):
         raise TypeError(f"{self.py_func.__name__} is @compiled: call it from a @kernel")
 
 
-def compiled(function: F, *, inline: bool = False) -> F:
+def compiled(function: F, **further: Any) -> F:
     """Compile `function` into the kernels that use it. It may not allocate."""
     if not COMPILING:
         return function
-    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": inline}
+    options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": False} | further
     return cast(F, _CompiledOnce(function, targetoptions=options))
 
 
 def inlined(function: F) -> F:
     """`@compiled`, and copied into each caller, where the lengths of its arrays are constants."""
-    return compiled(function, inline=True)
+    return compiled(function, forceinline=True)
+
+
+def summing(function: F) -> F:
+    """`@inlined`, and free to add floats in any order, which lets a sum use vector instructions."""
+    return compiled(function, forceinline=True, fastmath={"reassoc"})
 
 
 def kernel(*, nogil: bool = False) -> Callable[[F], F]:

@@ -1,5 +1,7 @@
 """Drawing, discarding and the face-up rows."""
 
+import numpy as np
+
 from dicetown_env.compiler import compiled
 from dicetown_env.core.cards import DECK_OF, DECK_STARTS, NO_CARD, Deck
 from dicetown_env.core.luck import DECK_STREAMS, chance
@@ -7,6 +9,7 @@ from dicetown_env.core.news import Event, report
 from dicetown_env.core.state import DEED_ROW, NOBODY, PUBLIC, Table
 
 FACE_UP = 2  # Elixirs, and cowboys.
+ROW_SPACE = np.array([[deeds, 0, FACE_UP, FACE_UP] for deeds in (DEED_ROW, 1)])  # [cowboys, deck]
 
 
 @compiled
@@ -71,8 +74,7 @@ def row_size(game: Table, deck: int) -> int:
 
 @compiled
 def refill_row(game: Table, deck: int) -> None:
-    full = FACE_UP if deck != Deck.DEED else 1 if game.rules.cowboys else DEED_ROW
-    while row_size(game, deck) < full and can_draw(game, deck):
+    while row_size(game, deck) < ROW_SPACE[game.rules.cowboys, deck] and can_draw(game, deck):
         card = draw(game, deck)
         if deck == Deck.DEED:
             game.deed_row[game.deed_row_size] = card

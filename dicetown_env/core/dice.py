@@ -102,7 +102,6 @@ def _subsets() -> tuple[Array, Array]:
 
 # The subsets of each set, rising; and by [set, size], how many of them are no larger than that.
 SUBSETS, SUBSETS_UP_TO = _subsets()
-SUBSET_COUNT = SUBSETS_UP_TO[:, DICE].copy()
 
 # Running totals of the counts index a set without gaps (the combinatorial number system).
 _BINOMIAL = np.array([[comb(n + f, f + 1) for n in range(DICE + 1)] for f in range(FACES)])

@@ -17,12 +17,13 @@ from dicetown_env.core.cards import (
     Card,
     Deck,
 )
-from dicetown_env.core.dice import FACES, how_many
+from dicetown_env.core.dice import DICE, FACES, how_many
 from dicetown_env.core.scoring import points_on_show, worth
 from dicetown_env.core.seats import among, clockwise
 from dicetown_env.core.state import (
     DEED_ROW,
     MAX_LEGAL,
+    MAX_PLAYERS,
     NO_TURN,
     NOWHERE,
     Bid,
@@ -47,6 +48,7 @@ OBSERVATION_SIZE = OBSERVATION.size
 _AT_LEAST = np.tri(END_STEPS + 1, k=-1, dtype=np.int16)  # Row n starts with n ones.
 _scale = scaler(OBSERVATION.units, OBSERVATION.roots)
 _STRIDE = 32
+_FIRST_DIE = OBSERVATION.fields["dice"].start
 _HIGHS, _ROOTS = OBSERVATION.highs, int(OBSERVATION.roots.sum())
 
 
@@ -200,7 +202,12 @@ def write_observation(numbers: Array, out: Array) -> None:
 @compiled
 def read_observation(observation: Array, numbers: Array) -> bool:
     """Recover the Sight that an observation was written from. False if it is out of bounds."""
-    return unscale(observation, _HIGHS, _ROOTS, numbers)
+    if not unscale(observation, _HIGHS, _ROOTS, numbers):
+        return False
+    most = 0  # Sets of dice index tables, so a made-up observation must not have more than five.
+    for start in range(_FIRST_DIE, _FIRST_DIE + MAX_PLAYERS * FACES, FACES):
+        most = max(most, how_many(numbers[start : start + FACES]))
+    return most <= DICE
 
 
 @inlined

@@ -72,7 +72,8 @@ def test_the_champion_is_small_and_strong():
         ({"recipe": 3}, {}, "recipe must be a mapping"),
         ({"recipe": {"skill": "keep", "partner": "os:getcwd"}}, {}, "partner must be one of"),
         ({}, {"trunk.0.weight": np.zeros((16, 3), np.float32)}, "layer trunk.0"),
-        ({}, {"critic.0.bias": np.full(1, np.nan, np.float32)}, "not finite"),
+        ({}, {"trunk.0.bias": np.full(4, np.nan, np.float32)}, "not finite"),
+        ({}, {"blending": np.zeros((3, 3), np.float32)}, "blending must be"),
     ],
 )
 def test_a_wrong_file_is_refused_with_the_reason(described, weights, message, tmp_path):

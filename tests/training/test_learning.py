@@ -5,24 +5,23 @@ import pytest
 import torch
 
 from dicetown_agents import evaluate, load_agent
-from dicetown_agents.policies.features import describe
+from dicetown_agents.policies.decisions import describe, legal_actions
+from dicetown_agents.policies.scoring import EARNING, WINNING
 from dicetown_agents.sb3 import ModelAgent
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, Batch, Rules
 from dicetown_env.core.agenda import Decision
-from dicetown_train.fast.ppo import FastLearner
-from dicetown_train.fast.rollouts import GAME_OVER, UNFINISHED, Rollout, advantages
+from dicetown_train.fast.network import logits
+from dicetown_train.fast.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
 from dicetown_train.league import LEARNER, League
-from dicetown_train.maskable import MaskableLearner
-from dicetown_train.training import train
+from dicetown_train.recipe import Ppo
+from dicetown_train.training import new_learner, train
 from tiny_runs import tiny
 
 
 def learner_for(recipe):
-    torch.manual_seed(0)
     league = League(recipe, 0)
-    kind = FastLearner if recipe.trainer == "fast" else MaskableLearner
-    return league, kind(recipe, league, 0)
+    return league, new_learner(recipe, league, 0)
 
 
 def mid_game():
@@ -32,41 +31,68 @@ def mid_game():
     return batch.observations, batch.masks
 
 
-def test_advantages_follow_each_seats_own_decisions():
+def collected(recipe):
+    _, learner = learner_for(recipe)
+    return [collector.collect(learner._model) for collector in learner._collectors]
+
+
+def test_returns_follow_each_seats_own_decisions():
     # Seat A decides in rows 0, 2 and 4 and its game ends; seat B in rows 1 and 3, unfinished.
-    rollout = Rollout.empty(5, torch.float32, torch.device("cpu"))
-    rollout.following[:] = [2, 3, 4, UNFINISHED, GAME_OVER]
-    rollout.values[:] = [1, 10, 2, 20, 4]
-    rollout.rewards[:] = [0, 5, 1, 99, 8]
-    last = 8 - 4
-    middle = 1 + 0.5 * 4 - 2 + 0.5 * 0.5 * last
-    first = 0 + 0.5 * 2 - 1 + 0.5 * 0.5 * middle
-    assert advantages(rollout, [0, 2, 4, 5], 0.5, 0.5).tolist() == [
-        first,
-        5 + 10 - 10,
-        middle,
-        0,
-        last,
-    ]
+    rollout = Rollout(5, torch.float32, torch.device("cpu"))
+    rollout.starts, rollout.following[:] = [0, 2, 4, 5], [2, 3, 4, UNFINISHED, GAME_OVER]
+    rollout.before[:, EARNING] = before = np.array([1, 10, 2, 20, 4])
+    rollout.after[:, EARNING] = [1, 10, 3, 99, 6]
+    rollout.rewards[:, EARNING] = [0, 5, 1, 99, 8]
+    rollout.rewards[4, WINNING] = 1
+    middle = 1 + 0.5 * (4 + 0.5 * (8 - 6))
+    returns = np.array([0 + 0.5 * (2 + 0.5 * (middle - 3)), 5 + 0.5 * 20, middle, 8])
+    wins, finished = np.array([1 / 16, 0, 1 / 4, 1]), [0, 1, 2, 4]
+    for win_share, gains in ((0, returns - before[finished]), (1, wins)):
+        rollout.look_back(Ppo(discount=0.5, gae_lambda=0.5), win_share)
+        assert rollout.finished().tolist() == finished
+        assert rollout.returns[finished, EARNING].tolist() == returns.tolist()
+        assert rollout.returns[finished, WINNING].tolist() == wins.tolist()
+        assert rollout.advantages[finished] == pytest.approx((gains - gains.mean()) / gains.std())
+
+    advantages = rollout.advantages.copy()
+    rollout.look_back(Ppo(discount=0.5, gae_lambda=0.5, critic_lambda=0.0), 1)
+    assert rollout.returns[finished, EARNING].tolist() == [1, 15, 3, 8]
+    assert (rollout.advantages == advantages).all()
+
+
+def test_a_teacher_can_leave_the_keeps_alone():
+    [rollout] = collected(tiny(opponents="self", imitation={"teacher": "greedy", "keeps": False}))
+    features = rollout.features[: len(rollout), : OBSERVATION.size].float().numpy()
+    keeping = skill_of(features) == SKILLS.index("keep")
+    assert 0 < keeping.mean() < 1
+    assert ((rollout.taught[: len(rollout)] == UNTAUGHT) == keeping).all()
 
 
 def test_each_seat_is_credited_with_its_own_result():
-    _, learner = learner_for(tiny(opponents="self", reward="win", ppo__rollout=4096))
-    rollout = learner._rollout
-    steps = learner._collector.collect(learner._model, rollout, 0)[-1]
-    ended, rewards = rollout.following[:steps] == GAME_OVER, rollout.rewards[:steps]
+    [rollout] = collected(tiny(opponents="self", reward="win", ppo__rollout=4096))
+    ended = rollout.following[: len(rollout)] == GAME_OVER
+    rewards, wins = (rollout.rewards[: len(rollout), critic] for critic in (EARNING, WINNING))
     assert not rewards[~ended].any()
     assert (rewards[ended] == 1).sum() > 50
     assert abs(rewards[ended].sum()) <= 2
     assert set(rewards[ended]) == {-1, 1}
+    assert (wins == (rewards == 1)).all()
+
+
+def test_threads_play_different_games_and_repeat_themselves(tmp_path):
+    first, second = collected(tiny(threads=2, opponents="random"))
+    assert min(len(first), len(second)) >= 256
+    assert not torch.equal(first.traits[:16], second.traits[:16])
+    for name in "ab":
+        train(tiny(threads=2), tmp_path / name)
+    assert len({(tmp_path / name / "latest.safetensors").read_bytes() for name in "ab"}) == 1
 
 
 @pytest.mark.parametrize("skill", SKILLS)
 def test_a_single_skill_learns_from_that_skill_alone(skill, tmp_path):
     recipe = tiny(skill=skill, partner="greedy", opponents="self", steps=500, rules__nuggets=20)
-    _, learner = learner_for(recipe)
-    steps = learner._collector.collect(learner._model, learner._rollout, 0)[-1]
-    features = learner._rollout.features[:steps, : OBSERVATION.size].float().numpy()
+    [rollout] = collected(recipe)
+    features = rollout.features[: len(rollout), : OBSERVATION.size].float().numpy()
     assert (skill_of(features) == SKILLS.index(skill)).all()
 
     train(recipe, tmp_path / "run")
@@ -80,9 +106,9 @@ def test_a_single_skill_learns_from_that_skill_alone(skill, tmp_path):
 def test_the_league_follows_its_stages_and_weights():
     stages = [{"after": 0.5, "opponents": {"self": 3, "greedy": 1}}]
     league = League(tiny(opponents="random", stages=stages, league__alike=0.0), 0)
-    assert (league.draw(100) == 0).all()
+    assert (league.draw(100, np.random.default_rng(0)) == 0).all()
     league.keep_up(1500, "hands", None)
-    seats = league.draw(2000)
+    seats = league.draw(2000, np.random.default_rng(0))
     assert set(seats.ravel()) == {LEARNER, 1}
     assert (seats == LEARNER).mean() == pytest.approx(0.75, abs=0.02)
 
@@ -99,12 +125,35 @@ def test_numpy_plays_what_pytorch_trained():
     league, learner = learner_for(tiny(opponents="random", ppo__learning_rate=0.05))
     learner.improve(0)
     saved = league.agent_from("hands", learner.weights())
-    features, legal, outputs, hands = describe(observations, masks)
+    decisions = describe(observations, legal_actions(observations, masks))
+    features, traits, outputs, rows, columns, _ = map(torch.from_numpy, decisions)
     with torch.no_grad():
-        logits, values = learner._model(*map(torch.from_numpy, (features, outputs, hands)))
-    assert saved.network.scores(observations, masks)[1] == pytest.approx(logits.numpy(), abs=1e-4)
-    assert saved.values(observations) == pytest.approx(values.numpy(), abs=1e-4)
-    assert logits[legal >= 0].std() > 0.1
+        judged = learner._model.judge(features)
+        verdicts = learner._model.verdicts({k: v[rows] for k, v in judged.items()}, traits)
+        gains = verdicts - verdicts[torch.arange(len(rows)) - columns]
+        of_moves = logits(judged, rows, traits, outputs, gains)
+    played = saved.network.scores(observations, masks)[1][decisions.legal >= 0]
+    assert played == pytest.approx(of_moves.numpy(), abs=1e-3, rel=1e-3)
+    assert min(of_moves.std(), gains.std()) > 0.01
+
+    # Where it keeps, a value is that of the keeps that it may make.
+    chances = saved.probabilities(observations, masks)[rows, decisions.legal[rows, columns]]
+    wins = np.bincount(rows, chances * verdicts[:, WINNING].sigmoid().numpy())
+    seen = OBSERVATION.decode(observations)
+    keeping = (skill_of(observations) == SKILLS.index("keep")) & (seen["dollars"][:, 0] > 3)
+    assert keeping.sum() > 20
+    assert saved.values(observations)[keeping] == pytest.approx(
+        (4 * wins[keeping] - 1) / 3, abs=1e-4
+    )
+
+
+def test_a_minibatch_gives_back_the_chances_that_moves_were_drawn_with():
+    _, learner = learner_for(tiny(opponents="self", ppo__learning_rate=0.01))
+    learner.improve(0)
+    rollout = learner._gather(learner._collectors[0])
+    _, (_, _, approx_kl, _) = learner._loss(rollout.minibatch(rollout.finished()[::-3].copy()))
+    assert approx_kl < 1e-3
+    assert rollout.log_chances[: len(rollout)].std() > 0.3
 
 
 @pytest.mark.parametrize(("trainer", "steps"), [("fast", 30_000), ("sb3", 80_000)])

@@ -24,7 +24,11 @@ class League:
         self._recipe = recipe
         self._names = [name for name in recipe.opponent_names() if name not in (SELF, SNAPSHOTS)]
         # A user's agent may pass its seed to a library that takes only 32 bits.
-        self._members = [Seated(load_agent(name, seed % 2**32)) for name in self._names]
+        self._agents = [  # Nor need it be safe in threads, so each has its own.
+            [Seated(load_agent(name, (seed + thread) % 2**32)) for name in self._names]
+            for thread in range(recipe.threads if recipe.trainer == "fast" else 1)
+        ]
+        self._past_selves: list[Seated] = []
         self.snapshots: list[Weights] = []  # A ring: the oldest is replaced.
         self.snapshots_taken = 0
         self._weights = recipe.opponents
@@ -37,9 +41,7 @@ class League:
 
     def restore(self, network: str, snapshots: list[Weights], taken: int) -> None:
         self.snapshots, self.snapshots_taken = snapshots, taken
-        self._members[len(self._names) :] = [
-            Seated(self.agent_from(network, weights)) for weights in snapshots
-        ]
+        self._past_selves = [Seated(self.agent_from(network, weights)) for weights in snapshots]
 
     def keep_up(self, steps: int, network: str, weights: Any) -> None:
         """Move to the stage that is due, and take a snapshot of `weights()` if one is."""
@@ -51,19 +53,19 @@ class League:
             snapshots[place : place + 1] = [weights()]
             self.restore(network, snapshots, self.snapshots_taken + 1)
 
-    def draw(self, games: int) -> Array:
+    def draw(self, games: int, stream: np.random.Generator) -> Array:
         """A member's index for every seat of some new games, or LEARNER for `self`."""
         chances = [self._weights.get(name, 0) for name in (SELF, *self._names)]
         chances += [self._weights.get(SNAPSHOTS, 0) / len(self.snapshots) for _ in self.snapshots]
         if not any(chances):  # Only `snapshots`, before the first: that would be the learner too.
             chances[0] = 1
         ends = np.cumsum(chances) / sum(chances)
-        members = np.searchsorted(ends[:-1], self._stream.random((games, MAX_PLAYERS)), "right") - 1
-        alike = self._stream.random((games, 1)) < self._recipe.league.alike
+        members = np.searchsorted(ends[:-1], stream.random((games, MAX_PLAYERS)), "right") - 1
+        alike = stream.random((games, 1)) < self._recipe.league.alike
         return np.where(alike, members[:, :1], members)
 
-    def member(self, index: int) -> Seated:
-        return self._members[index]
+    def member(self, index: int, thread: int = 0) -> Seated:
+        return [*self._agents[thread], *self._past_selves][index]
 
     def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions:
         """The league as one opponent, for an environment that seats the learner itself."""
@@ -74,7 +76,7 @@ class League:
         actions = np.empty(len(masks), np.int64)
         for index in np.unique(members):
             rows = np.flatnonzero(members == index)
-            actions[rows] = self._members[index].act(
+            actions[rows] = self.member(index).act(
                 observations[rows], masks[rows], turns.rows(rows)
             )
         return actions
@@ -83,5 +85,5 @@ class League:
         if game not in self._line_ups:
             if len(self._line_ups) > 100 * self._recipe.ppo.games:  # The oldest is long over.
                 del self._line_ups[next(iter(self._line_ups))]
-            self._line_ups[game] = self.draw(1)[0]
+            self._line_ups[game] = self.draw(1, self._stream)[0]
         return self._line_ups[game]

@@ -65,6 +65,9 @@ class Ppo(Section):
     final_entropy: Share | None = Field(default=None, description="Reached in a straight line.")
     discount: Share = Field(default=0.997, description="For each of a seat's own decisions.")
     gae_lambda: Share = Field(default=0.92, description="Lower trusts the critic more.")
+    critic_lambda: Share | None = Field(
+        default=None, description="The same for the critic's own targets, if it is to differ."
+    )
     clip: float = Field(
         default=0.2, gt=0, le=1, description="How far one update may move the policy."
     )
@@ -84,6 +87,7 @@ class Imitation(Section):
     teacher: str = Field(
         default="expert", description="The agent whose choices the learner is drawn to."
     )
+    keeps: bool = Field(default=True, description="Whether that goes for keeps too.")
     weight: Weight = Field(default=3.0, description="Weight of that loss at the start.")
     steps: Steps = Field(
         default=4_000_000, description="The weight falls to 0 over this many steps."
@@ -112,7 +116,9 @@ class Recipe(Section):
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
         description="`auto` takes a CUDA GPU.",
     )
-    threads: int = Field(default=1, ge=1, le=256, description="PyTorch's CPU threads.")
+    threads: int = Field(
+        default=1, ge=1, le=256, description="`fast` shares its games out; `sb3` only its sums."
+    )
     reward: Literal["win", "rank", "score", "dense"] = Field(
         default="dense", description="What to raise."
     )
@@ -155,10 +161,13 @@ class Recipe(Section):
             raise ValueError(f"ppo.minibatch must be at most ppo.rollout ({self.ppo.rollout})")
         if self.ppo.rollout < 8 * self.ppo.games:
             raise ValueError(f"ppo.rollout must be at least 8 times ppo.games ({self.ppo.games})")
+        if self.threads > min(self.ppo.games, self.ppo.minibatch):
+            raise ValueError("threads must be at most ppo.games and ppo.minibatch")
         fast_only = {
             "skill": self.skill,
             "variants": self.variants,
             "imitation": self.imitation,
+            "ppo.critic_lambda": self.ppo.critic_lambda is not None,
             "win_share": self.win_share or self.final_win_share,
             f"the opponent {SELF!r}": SELF in self.opponent_names(),
         }

@@ -33,7 +33,7 @@ def train(
     """
     folder = RunFolder(out)
     folder.check(recipe, resume)
-    with _threads(recipe):
+    with limited_threads(recipe):
         # Whatever else is wrong, such as an unknown opponent, shows before the folder is made.
         run = _Run(recipe, folder, folder.load_checkpoint())
         with folder:
@@ -43,10 +43,10 @@ def train(
 
 
 @contextmanager
-def _threads(recipe: Recipe) -> Iterator[None]:
+def limited_threads(recipe: Recipe) -> Iterator[None]:
     """Sums depend on how they are split, so a fixed count is part of being repeatable."""
     before = torch.get_num_threads()
-    torch.set_num_threads(recipe.threads)
+    torch.set_num_threads(1 if recipe.trainer == "fast" else recipe.threads)  # It has its own.
     try:
         with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against PyTorch's.
             yield
@@ -54,7 +54,8 @@ def _threads(recipe: Recipe) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _learner(recipe: Recipe, league: League, seed: int) -> Learner:
+def new_learner(recipe: Recipe, league: League, seed: int) -> Learner:
+    torch.manual_seed(seed)
     if recipe.trainer == "sb3":
         from dicetown_train.maskable import MaskableLearner
 
@@ -72,9 +73,8 @@ class _Run:
         tensors, self.progress = checkpoint or ({}, Progress())
         load_agent(recipe.evaluation.opponents)
         seed = derived_seed(recipe.seed, "training", self.progress.steps)
-        torch.manual_seed(seed)
         self.league = League(recipe, seed)
-        self.learner = learner = _learner(recipe, self.league, seed)
+        self.learner = learner = new_learner(recipe, self.league, seed)
         if checkpoint:
             learner.load_weights(under(tensors, "weights"))
             learner.load_optimizer_state(under(tensors, "optimizer"))

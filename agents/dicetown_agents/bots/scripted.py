@@ -15,9 +15,9 @@ from dicetown_env.compiler import Array, Record, as_record, compiled, dtype_of, 
 from dicetown_env.core.actions import NOUN_OF, TOP_OF_DECK, VERB_OF, Verb
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import FIRST_SUIT, Card
-from dicetown_env.core.dice import DICE, FACES, Face, how_many
+from dicetown_env.core.dice import FACES, Face
 from dicetown_env.core.luck import below, derive
-from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS, NOBODY
+from dicetown_env.core.state import MAX_LEGAL, NOBODY
 from dicetown_env.core.town.general_store import JOE_DOLLARS
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
 from dicetown_env.encoding.sight import SIGHT, Sight
@@ -127,15 +127,6 @@ def decide(
     return int(legal[best])
 
 
-@compiled
-def _dice_add_up(sight: Sight) -> bool:
-    """Sets of dice index tables, so a made-up observation must not have more than five."""
-    most = 0
-    for seat in range(MAX_PLAYERS):
-        most = max(most, how_many(sight.dice[seat]))
-    return most <= DICE
-
-
 @kernel(nogil=True)
 def _act(
     observations: Array,
@@ -153,7 +144,7 @@ def _act(
         # A record does not keep its array alive, so these views are taken inside the loop.
         sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
         count = read_mask(masks[row], legal)
-        if count and read_observation(observations[row], numbers) and _dice_add_up(sight):
+        if count and read_observation(observations[row], numbers):
             style = styles[extra_players(sight)]
             out[row] = decide(sight, legal[:count], keys[row], style, odds[0], mind)
             if len(thoughts):

@@ -1,204 +1,126 @@
-"""What the `hands` network is given. Saved weights depend on every detail of this file.
+"""What the `hands` network is told of the table. Saved weights depend on every detail of it.
 
-Inputs are the observation's numbers at a scale that suits learning, and some comparisons that a
-player makes at a glance. Each legal action is scored by adding two outputs: one for the action
-itself, and one for the hand of dice that it leaves. So what is learned about holding three Kings
-carries over to every keep and `turn` that gets there.
+It gets the observation's numbers at a scale that suits learning, with the rivals in order of
+points, and some comparisons that a player makes at a glance.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from dicetown_agents.protocol import Masks, Observations
-from dicetown_env.compiler import Array, Record, as_record, compiled, dtype_of, kernel
-from dicetown_env.core.actions import ACTIONS, FIRST_KEEP, NOUN_OF, VERB_OF, Verb
-from dicetown_env.core.agenda import Decision
+from dicetown_agents.policies.endings import Endings
+from dicetown_agents.policies.odds import Field, best_hand_of_rivals, most_of_rivals
+from dicetown_env.compiler import Array, Record, compiled, dtype_of
 from dicetown_env.core.cards import DEED_CARDS
-from dicetown_env.core.dice import (
-    DICE,
-    DICE_SETS,
-    FACES,
-    POKER_CLASS,
-    POKER_RANK,
-    SET_COUNTS,
-    SET_SIZE,
-    Poker,
-    how_many,
-    set_number,
-)
-from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
-from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
-from dicetown_env.encoding.sight import OBSERVATION, SIGHT, Sight
+from dicetown_env.core.dice import DICE, FACES, SET_SIZE, how_many
+from dicetown_env.core.state import MAX_PLAYERS
+from dicetown_env.encoding.observation import OBSERVATION_SIZE
+from dicetown_env.encoding.sight import OBSERVATION, Sight
 
 _RIVALS = MAX_PLAYERS - 1
 _HIDDEN_DEED_POINTS = 3
+_HIDDEN_CARD_POINTS = 2
 
 
 class Comparisons(Record):
-    dice_lead: Annotated[Array, np.float32, FACES, 5]  # Over the best rival: -2 or less to 2.
-    cup_at_least: Annotated[Array, np.float32, FACES, 2]
-    within_reach: Annotated[Array, np.float32, FACES, 4]  # 2 to 5 or more, counting the cup.
-    rival_pairs: Annotated[Array, np.float32, _RIVALS, FACES]
-    own_dice: Annotated[Array, np.float32, DICE]
-    most_rival_dice: Annotated[Array, np.float32, DICE]
-    dice_count: Annotated[Array, np.float32, MAX_PLAYERS]
-    poker_rank: Annotated[Array, np.float32, MAX_PLAYERS]
-    best_poker: Annotated[Array, np.float32, MAX_PLAYERS]
-    points_lead: Annotated[Array, np.float32, MAX_PLAYERS]  # At 0, over the best rival.
-    leading: Annotated[Array, np.float32, MAX_PLAYERS]
+    favourite: Annotated[Array, np.float32, _RIVALS, FACES + 1]  # Its chance, among the rivals.
+    set_aside: Annotated[Array, np.float32, _RIVALS]
+    pace: Annotated[Array, np.float32, 3]
+    points_lead: Annotated[Array, np.float32, MAX_PLAYERS]
+    clear_lead: Annotated[Array, np.float32, MAX_PLAYERS]  # The same, levelling off.
     bid_worth: Annotated[Array, np.float32, MAX_PLAYERS]
-    spare: Annotated[Array, np.float32, 2]
+    best_deed: Annotated[Array, np.float32, MAX_PLAYERS]
+    broke: Annotated[Array, np.float32, MAX_PLAYERS]
+    herd_lead: Annotated[Array, np.float32, 4]
 
 
 COMPARISONS = dtype_of(Comparisons)
 FEATURES = OBSERVATION_SIZE + COMPARISONS.itemsize // 4
 
+_BY_DEED = ("starting_deeds", "deeds_gone", "about_deeds")  # Five long, but not by seat.
 
-def _gains() -> Array:
+
+def _by_number() -> tuple[Array, Array, Array]:
+    """For each number of a Sight: its gain, its seat or 0, and how far off the next seat's is."""
     gains = np.empty(OBSERVATION_SIZE, np.float32)
+    seats, strides = np.zeros((2, OBSERVATION_SIZE), np.int16)
     for name, field in OBSERVATION.fields.items():
+        span = slice(field.start, field.stop)
         gain = 0.35 if field.root else 1.0 if field.high <= 3 else 0.5
-        gains[field.start : field.stop] = gain / 4 if name.startswith("starting_") else gain
-    return gains
+        gains[span] = gain / 4 if name.startswith("starting_") else gain
+        if field.shape[:1] == (MAX_PLAYERS,) and name not in _BY_DEED:
+            strides[span] = field.size // MAX_PLAYERS
+            seats[span] = np.arange(field.size) // strides[span]
+    return gains, seats, strides
 
 
-_GAINS, _ROOTS = _gains(), int(OBSERVATION.roots.sum())
+_GAINS, _SEATS, _STRIDES = _by_number()
+_ROOTS = int(OBSERVATION.roots.sum())
 
-# Each action has an output of its own, except that keeps of one size share one.
-_OWN = np.where(VERB_OF == Verb.KEEP, FIRST_KEEP, np.arange(ACTIONS))
-_SIZE = np.where(VERB_OF == Verb.KEEP, SET_SIZE[NOUN_OF], 0)
-OUTPUT_OF = np.unique(_OWN + _SIZE, return_inverse=True)[1]
-ACTION_OUTPUTS = int(OUTPUT_OF.max()) + 1
 
-# A hand's score is a sum over its traits. The last column, all zeros, is for actions without dice.
-HAND_TRAITS = np.pad(
-    np.vstack(
-        [
-            *(count <= SET_COUNTS.T for count in range(1, DICE + 1)),
-            np.equal.outer(np.arange(DICE + 1), SET_SIZE),
-            np.equal.outer(np.arange(len(Poker)), POKER_CLASS[1]),
-            POKER_RANK[:1] / len(DICE_SETS),
+@compiled
+def likely_points(sight: Sight, seat: int) -> int:
+    deeds = sight.deed_count[seat] - how_many(sight.deeds[seat])
+    cards = sight.store_count[seat] - how_many(sight.cards[seat])
+    return sight.points[seat] + _HIDDEN_DEED_POINTS * deeds + _HIDDEN_CARD_POINTS * cards
+
+
+@compiled
+def rank_rivals(sight: Sight, numbers: Array, places: Array, ranked: Array) -> None:
+    """Write each seat's new place, and the numbers of `sight` with the seats in those places.
+
+    Where a rival sits matters little, so what is learned about a leader then holds in any seat.
+    """
+    for seat in range(MAX_PLAYERS):
+        ranked[seat] = likely_points(sight, seat) if sight.seated[seat] else -1000
+    places[0] = 0
+    for seat in range(1, MAX_PLAYERS):
+        places[seat] = 1
+        for other in range(1, MAX_PLAYERS):
+            places[seat] += ranked[other] + (other < seat) > ranked[seat]
+    for index in range(OBSERVATION_SIZE):
+        seat = _SEATS[index]
+        ranked[np.uint16(index + (places[np.uint16(seat)] - seat) * _STRIDES[index])] = numbers[
+            index
         ]
-    ).astype(np.float32),
-    ((0, 0), (0, 1)),
-)
-NO_HAND = len(DICE_SETS)
-OUTPUTS = ACTION_OUTPUTS + len(HAND_TRAITS)
 
 
 @compiled
-def _compare_dice(sight: Sight, out: Comparisons) -> None:
+def hide_own_dice(sight: Sight) -> None:
+    """A keep is judged by the hand that it leaves, however that came about."""
     for face in range(FACES):
-        own = sight.dice[0, face]
-        out.dice_lead[face, 2 + max(-2, min(own - sight.best_rival_dice[face], 2))] = 1
-        for fewer in range(2):
-            out.cup_at_least[face, fewer] = sight.cup[face] > fewer
-        for fewer in range(4):
-            out.within_reach[face, fewer] = own + sight.cup[face] > fewer + 1
-        for rival in range(_RIVALS):
-            out.rival_pairs[rival, face] = sight.dice[rival + 1, face] > 1
-    best = np.float32(0)
-    for place in range(MAX_PLAYERS):
-        count = how_many(sight.dice[place])
-        out.dice_count[place] = count / 2
-        if count:
-            (out.most_rival_dice if place else out.own_dice)[:count] = 1
-        rank = POKER_RANK[sight.straights, set_number(sight.dice[place])]
-        out.poker_rank[place] = 2 * rank / len(DICE_SETS)
-        best = max(best, out.poker_rank[place])
-    for place in range(MAX_PLAYERS):
-        out.best_poker[place] = sight.seated[place] and out.poker_rank[place] == best
+        sight.dice[0, face] = sight.cup[face] = 0
+        for step in range(sight.dice_at_least.shape[1]):
+            sight.dice_at_least[face, step] = 0
 
 
 @compiled
-def _likely_points(sight: Sight, place: int) -> int:
-    hidden = sight.deed_count[place] - how_many(sight.deeds[place, :DEED_CARDS])
-    return sight.points[place] + _HIDDEN_DEED_POINTS * hidden
+def scale(numbers: Array, out: Array) -> None:
+    for index in range(_ROOTS):
+        out[index] = np.sqrt(np.float32(numbers[index])) * _GAINS[index]
+    for index in range(_ROOTS, OBSERVATION_SIZE):
+        out[index] = np.float32(numbers[index]) * _GAINS[index]
 
 
 @compiled
-def _compare_points(sight: Sight, out: Comparisons) -> None:
-    own, best = _likely_points(sight, 0), 0
-    for place in range(1, MAX_PLAYERS):
-        if sight.seated[place]:
-            out.points_lead[place] = (own - _likely_points(sight, place)) / 10
-            best = max(best, _likely_points(sight, place))
-    out.points_lead[0] = (own - best) / 10
-    for place in range(MAX_PLAYERS):
-        out.leading[place] = sight.seated[place] and _likely_points(sight, place) >= max(own, best)
-        points = (
-            sight.bid_dollars[place] / 2 + sight.bid_nuggets[place] + sight.bid_card_points[place]
-        )
-        out.bid_worth[place] = min(points / 2, 5.0)
-
-
-@compiled
-def _hand_after(sight: Sight, action: int, dice: Array) -> int:
-    verb, noun = VERB_OF[action], NOUN_OF[action]
-    if verb != Verb.KEEP and not sight.decision[Decision.TURN]:
-        return NO_HAND
-    for face in range(FACES):
-        dice[face] = sight.dice[0, face] + (SET_COUNTS[noun, face] if verb == Verb.KEEP else 0)
-    if verb == Verb.TURN and dice[noun // FACES]:
-        dice[noun // FACES] -= 1
-        dice[noun % FACES] += 1
-    return set_number(dice) if how_many(dice) <= DICE else NO_HAND
-
-
-@compiled
-def _has_real_dice(sight: Sight) -> bool:
-    most = 0
-    for place in range(MAX_PLAYERS):
-        most = max(most, how_many(sight.dice[place]))
-    return most <= DICE
-
-
-@kernel(nogil=True)
-def _describe(
-    observations: Array, masks: Array, features: Array, legal: Array, outputs: Array, hands: Array
-) -> int:
-    """Return the first row that is not a real decision, or -1."""
-    numbers, dice = np.empty(OBSERVATION_SIZE, np.int16), np.empty(FACES, np.int16)
-    extra = np.empty(FEATURES - OBSERVATION_SIZE, np.float32)
-    sight, comparisons = as_record(numbers, SIGHT), as_record(extra, COMPARISONS)
-    for row in range(len(masks)):
-        count, out = read_mask(masks[row], legal[row]), features[row]
-        if not (count and read_observation(observations[row], numbers) and _has_real_dice(sight)):
-            return row
-        for index in range(_ROOTS):
-            out[index] = np.sqrt(np.float32(numbers[index])) * _GAINS[index]
-        for index in range(_ROOTS, OBSERVATION_SIZE):
-            out[index] = np.float32(numbers[index]) * _GAINS[index]
-        extra[:] = 0
-        _compare_dice(sight, comparisons)
-        _compare_points(sight, comparisons)
-        for index in range(len(extra)):
-            out[OBSERVATION_SIZE + index] = extra[index]
-        for index in range(count):
-            outputs[row, index] = OUTPUT_OF[legal[row, index]]
-            hands[row, index] = _hand_after(sight, legal[row, index], dice)
-        legal[row, count:] = -1
-    return -1
-
-
-class Decisions(NamedTuple):
-    """The last three have a column for each legal action, and are padded to 32."""
-
-    features: Array
-    legal: Array  # Padded with -1.
-    outputs: Array
-    hands: Array
-
-
-def describe(observations: Observations, masks: Masks) -> Decisions:
-    rows = len(masks)
-    choices = (np.zeros((rows, MAX_LEGAL), np.int64) for _ in range(3))
-    decisions = Decisions(np.empty((rows, FEATURES), np.float32), *choices)
-    row = _describe(observations, masks, *decisions)
-    if row >= 0:
-        raise ValueError(
-            f"row {row} is not a Dice Town decision: a mask allows 1 to {MAX_LEGAL} actions, "
-            "and an observation comes from the game unchanged"
-        )
-    return decisions
+def compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> None:
+    """Fill in `out`, which is all zeros."""
+    own, herd = likely_points(sight, 0), 0
+    for seat in range(1, field.rivals + 1):
+        for face in range(FACES):
+            out.favourite[seat - 1, face] = most_of_rivals(tables, field, seat, face)
+        out.favourite[seat - 1, FACES] = best_hand_of_rivals(sight, tables, field, seat)
+        out.set_aside[seat - 1] = 2 * SET_SIZE[field.sets[seat]] / DICE
+        herd = max(herd, sight.herd[seat])
+    for pace in range(len(out.pace)):
+        out.pace[pace] = field.pace > pace
+    for step in range(len(out.herd_lead) * sight.cowboys_rule):
+        out.herd_lead[step] = sight.herd[0] - herd >= step - 1
+    for seat in range(field.rivals + 1):
+        lead = own - likely_points(sight, seat) if seat else own - 20
+        out.points_lead[seat], out.clear_lead[seat] = lead / 8, 2 * lead / (abs(lead) + 3)
+        bid = sight.bid_dollars[seat] / 2 + sight.bid_nuggets[seat] + sight.bid_card_points[seat]
+        out.bid_worth[seat], out.broke[seat] = min(bid / 2, 5.0), sight.dollars[seat] == 0
+        for deed in range(DEED_CARDS):
+            if sight.deeds[seat, deed]:
+                out.best_deed[seat] = (deed + 1) / 4

@@ -5,7 +5,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from dicetown_agents.policies import features
+from dicetown_agents.policies.decisions import Decisions, describe, keeps_or_wait, legal_actions
+from dicetown_agents.policies.features import FEATURES
+from dicetown_agents.policies.moves import JUDGED_TRAITS
+from dicetown_agents.policies.scoring import BLENDS, OUTPUTS, WINNING, Scores, score
 from dicetown_agents.protocol import Masks, Observations
 from dicetown_env import ACTION_NAMES, OBSERVATION
 from dicetown_env.compiler import Array
@@ -55,7 +58,7 @@ class Plain(Network):
         self._critic = _layers(weights, "critic", OBSERVATION.size, 1)
 
     def scores(self, observations: Observations, masks: Masks) -> tuple[Array, Array]:
-        legal = features.describe(observations, masks).legal
+        legal = legal_actions(observations, masks)
         return legal, np.take_along_axis(_run(self._actor, observations), legal, axis=1)
 
     def values(self, observations: Observations) -> Array:
@@ -63,25 +66,27 @@ class Plain(Network):
 
 
 class Hands(Network):
-    """One trunk over `features`, which scores dice by the hand that they leave."""
+    """Judges the table once, and then each move by the hand of dice that it leaves."""
 
     def __init__(self, weights: Weights) -> None:
-        self._trunk = _layers(weights, "trunk", features.FEATURES, None)
-        width = len(self._trunk[-1][1])
-        self._actor = _layers(weights, "actor", width, features.OUTPUTS)
-        self._critic = _layers(weights, "critic", width, 1)
+        self._layers = _layers(weights, "trunk", FEATURES, OUTPUTS)
+        self._blending = weights.get("blending", np.empty(0)).astype(np.float32, order="C")
+        if self._blending.shape != (JUDGED_TRAITS, BLENDS) or not np.isfinite(self._blending).all():
+            raise ValueError(f"blending must be {JUDGED_TRAITS} by {BLENDS} finite numbers")
+
+    def _score(self, decisions: Decisions) -> Scores:
+        return score(_run(self._layers, decisions.features), self._blending, decisions)
 
     def scores(self, observations: Observations, masks: Masks) -> tuple[Array, Array]:
-        decisions = features.describe(observations, masks)
-        outputs = _run(self._trunk + self._actor, decisions.features)
-        hands = outputs[:, features.ACTION_OUTPUTS :] @ features.HAND_TRAITS
-        own = np.take_along_axis(outputs, decisions.outputs, axis=1)
-        return decisions.legal, own + np.take_along_axis(hands, decisions.hands, axis=1)
+        decisions = describe(observations, legal_actions(observations, masks))
+        return decisions.legal, self._score(decisions).logits
 
     def values(self, observations: Observations) -> Array:
-        only_wait = np.eye(1, len(ACTION_NAMES), dtype=np.int8).repeat(len(observations), axis=0)
-        inputs = features.describe(observations, only_wait).features
-        return _run(self._trunk + self._critic, inputs)[:, 0]
+        """Always in `win` reward, which it learns to foresee whatever it plays for."""
+        decisions = describe(observations, keeps_or_wait(observations))
+        _, values = self._score(decisions).values(decisions)
+        players = OBSERVATION.decode(observations)["seated"].sum(axis=1, dtype=np.float32)
+        return (values[:, WINNING] * players - 1) / (players - 1)
 
 
 # Each raises a ValueError if the weights do not fit.

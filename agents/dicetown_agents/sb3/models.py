@@ -14,7 +14,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
-from dicetown_agents.policies.features import describe
+from dicetown_agents.policies.decisions import legal_actions
 from dicetown_agents.policies.networks import Network
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Masks, Observations
@@ -38,7 +38,7 @@ class _Model(Network):
 
     @torch.no_grad()
     def scores(self, observations: Observations, masks: Masks) -> tuple[Array, Array]:
-        legal = describe(observations, masks).legal
+        legal = legal_actions(observations, masks)
         chances = self._policy.get_distribution(self._tensor(observations)).distribution
         return legal, np.take_along_axis(chances.logits.cpu().numpy(), legal, axis=1)
 

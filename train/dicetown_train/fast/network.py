@@ -1,43 +1,70 @@
-"""The `hands` network in PyTorch. `dicetown_agents.policies.networks.Hands` runs it in NumPy."""
+"""The `hands` network in PyTorch, to learn. `dicetown_agents.policies` plays it in NumPy."""
 
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from dicetown_agents.policies.features import ACTION_OUTPUTS, FEATURES, HAND_TRAITS, OUTPUTS
+from dicetown_agents.policies.features import FEATURES
+from dicetown_agents.policies.moves import JUDGED_TRAITS, span
+from dicetown_agents.policies.scoring import (
+    BLENDS,
+    CRITICS,
+    JUDGEMENT,
+    MOST_LOG_TRUST,
+    OUTPUTS,
+    TRUST_SCALE,
+    VERDICT_SCALE,
+)
 
+_SPANS = {name: span(JUDGEMENT, name) for name in JUDGEMENT.names or ()}
+# All but these start near 0, so that the first policy plays at random.
+_FIRST_GAINS = {"weights": 0.05, "shifts": 0.5, "outlook": 0.1}
 
-def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
-    nn.init.orthogonal_(layer.weight, gain)
-    nn.init.zeros_(layer.bias)
-    return layer
+Judgements = dict[str, Tensor]
 
 
 class HandsNetwork(nn.Module):
-    traits: Tensor
-
     def __init__(self, layers: list[int]) -> None:
         super().__init__()
-        self.trunk = nn.ModuleList(
-            _linear(*sizes, 2**0.5) for sizes in pairwise([FEATURES, *layers])
-        )
-        self.actor = nn.ModuleList([_linear(layers[-1], OUTPUTS, 0.01)])
-        self.critic = nn.ModuleList([_linear(layers[-1], 1, 0.1)])
-        self.register_buffer("traits", torch.from_numpy(HAND_TRAITS), persistent=False)
+        linear = [nn.Linear(*sizes) for sizes in pairwise([FEATURES, *layers, OUTPUTS])]
+        self.trunk = nn.ModuleList(linear)
+        self.hidden_weights = [layer.weight for layer in linear[:-1]]
+        self.blending = nn.Parameter(nn.init.orthogonal_(torch.empty(JUDGED_TRAITS, BLENDS)))
+        for layer in linear:
+            nn.init.zeros_(layer.bias)
+        for weight in self.hidden_weights:
+            nn.init.orthogonal_(weight, 2**0.5)
+        for name, outputs in _SPANS.items():
+            nn.init.orthogonal_(linear[-1].weight.data[outputs], _FIRST_GAINS.get(name, 0.01))
 
-    def forward(self, features: Tensor, outputs: Tensor, hands: Tensor) -> tuple[Tensor, Tensor]:
-        """A logit for each column of `outputs` and `hands`, and a value for each row.
-
-        Features in bfloat16 make all but the critic run in it.
-        """
+    def forward(self, features: Tensor) -> Tensor:
+        """A Judgement for each row. Features in bfloat16 make it run in that."""
         halved = features.dtype == torch.bfloat16
         with torch.autocast(features.device.type, torch.bfloat16, enabled=halved):
-            hidden = features
-            for layer in self.trunk:
-                hidden = torch.relu_(layer(hidden))
-            scores = self.actor[0](hidden)
-            hand_scores = scores[:, ACTION_OUTPUTS:] @ self.traits
-        logits = scores.gather(1, outputs).float() + hand_scores.gather(1, hands).float()
-        return logits, self.critic[0](hidden.float())[:, 0]
+            for index, layer in enumerate(self.trunk):
+                features = layer(torch.relu_(features) if index else features)
+        return features
+
+    def judge(self, features: Tensor) -> Judgements:
+        sizes = [outputs.stop - outputs.start for outputs in _SPANS.values()]
+        return dict(zip(_SPANS, self(features).split(sizes, dim=1), strict=True))
+
+    def verdicts(self, judged: Judgements, traits: Tensor) -> Tensor:
+        """What each critic makes of one move for each row."""
+        traits = traits[:, :JUDGED_TRAITS]
+        blends = torch.relu(traits @ self.blending.to(traits.dtype) + judged["shifts"])
+        weights = judged["weights"].unflatten(1, (CRITICS, -1))
+        verdicts = (weights * torch.cat([traits, blends], dim=1)[:, None]).sum(2)
+        return judged["outlook"].float() + VERDICT_SCALE * verdicts.float()
+
+
+def logits(
+    judged: Judgements, rows: Tensor, traits: Tensor, outputs: Tensor, gains: Tensor
+) -> Tensor:
+    """One for each move. `gains` are its verdicts, less those on the first move of its row."""
+    liking = (judged["liking"].index_select(0, rows) * traits).sum(1).float()
+    by_action = judged["action_liking"]
+    liking += by_action.flatten().index_select(0, rows * by_action.shape[1] + outputs)
+    trust = TRUST_SCALE * judged["log_trust"].float().clamp(max=MOST_LOG_TRUST).exp()
+    return liking + (trust.index_select(0, rows) * gains).sum(1)

@@ -1,16 +1,24 @@
-"""The update: clipped PPO over the legal actions alone."""
+"""The update: clipped PPO over the legal actions alone. Threads share the games and gradients."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from dicetown_train.fast.network import HandsNetwork
-from dicetown_train.fast.rollouts import UNFINISHED, Collector, Rollout, advantages
+from dicetown_agents.policies.scoring import EARNING, WINNING
+from dicetown_env.compiler import Array
+from dicetown_env.core.state import MAX_LEGAL
+from dicetown_train.fast.collector import Collector
+from dicetown_train.fast.network import HandsNetwork, logits
+from dicetown_train.fast.rollouts import UNTAUGHT, Minibatch, Rollout
 from dicetown_train.league import League
 from dicetown_train.learner import Learner, resolve_device
 from dicetown_train.recipe import Recipe, scheduled
 
-_NEVER = -1e4  # The logit of padding. A true -inf would make the entropy NaN.
+_NEVER = -1e9  # The logit of padding. A true -inf would make the entropy NaN.
+_FIGURES = ("value_loss", "entropy", "approx_kl", "clip_fraction")
 
 
 def _quickest_dtype(device: torch.device) -> torch.dtype:
@@ -26,87 +34,98 @@ class FastLearner(Learner):
     network = "hands"
 
     def __init__(self, recipe: Recipe, league: League, seed: int) -> None:
-        self._recipe, self._device = recipe, resolve_device(recipe.device)
-        self._model = HandsNetwork(recipe.ppo.layers).to(self._device)
+        self._recipe, device = recipe, resolve_device(recipe.device)
+        self._model = HandsNetwork(recipe.ppo.layers).to(device)
         self.parameters = dict(self._model.named_parameters())
         # Muon suits the hidden matrices; AdamW takes the outputs and biases.
-        hidden = [layer.get_parameter("weight") for layer in self._model.trunk]
+        hidden = self._model.hidden_weights
         rest = [p for p in self._model.parameters() if all(p is not h for h in hidden)]
         self.optimizers = [
-            torch.optim.AdamW(rest, eps=1e-5, weight_decay=0, fused=self._device.type != "mps"),
+            torch.optim.AdamW(rest, eps=1e-6, weight_decay=0, fused=device.type != "mps"),
             torch.optim.Muon(
                 hidden, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
             ),
         ]
-        self._collector = Collector(recipe, league, seed)
-        rows = recipe.ppo.rollout + recipe.ppo.games
-        self._rollout = Rollout.empty(rows, _quickest_dtype(self._device), self._device)
+        self._collectors = [
+            Collector(recipe, league, seed, thread, _quickest_dtype(device), device)
+            for thread in range(recipe.threads)
+        ]
         self._stream = np.random.default_rng([seed, 2])
+        self._follow_schedules(0)
 
-    def improve(self, progress: float) -> tuple[int, dict[str, float]]:
-        recipe, ppo, rollout = self._recipe, self._recipe.ppo, self._rollout
+    def _follow_schedules(self, progress: float) -> None:
+        recipe, ppo = self._recipe, self._recipe.ppo
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = scheduled(ppo.learning_rate, ppo.final_learning_rate, progress)
-        entropy_weight = scheduled(ppo.entropy, ppo.final_entropy, progress)
-        win_share = scheduled(recipe.win_share, recipe.final_win_share, progress)
-        imitation_weight = 0.0
+        self._entropy_weight = scheduled(ppo.entropy, ppo.final_entropy, progress)
+        self._win_share = scheduled(recipe.win_share, recipe.final_win_share, progress)
+        self._imitation_weight = 0.0
         if lessons := recipe.imitation:
-            imitation_weight = scheduled(lessons.weight, 0, progress * recipe.steps / lessons.steps)
-        if not imitation_weight:
-            self._collector.teacher = None
+            lessons_done = progress * recipe.steps / lessons.steps
+            self._imitation_weight = scheduled(lessons.weight, 0, lessons_done)
+        if not self._imitation_weight:
+            for collector in self._collectors:
+                collector.teacher = None
 
-        starts = self._collector.collect(self._model, rollout, win_share)
-        steps = starts[-1]
-        gains = advantages(rollout, starts, ppo.discount, ppo.gae_lambda)
-        returns = gains + rollout.values[:steps]
-        finished = np.flatnonzero(rollout.following[:steps] != UNFINISHED)
-        gains = (gains - gains[finished].mean()) / (gains[finished].std() + 1e-8)
+    def improve(self, progress: float) -> tuple[int, dict[str, float]]:
+        self._follow_schedules(progress)
+        threads = self._recipe.threads
+        figures: list[Tensor] = []
+        with ThreadPoolExecutor(threads) as pool:
+            each = pool.map if threads > 1 else map
+            rollouts = list(each(self._gather, self._collectors))
+            for picks in zip(*map(self._shuffled, rollouts), strict=True):
+                gradients, found = zip(*each(self._gradients, rollouts, picks), strict=True)
+                self._descend(gradients)
+                figures += found
+        means = torch.stack(figures).mean(0).tolist()
+        return sum(map(len, rollouts)), dict(zip(_FIGURES, means, strict=True))
 
-        figures = []
-        for _ in range(ppo.epochs):
-            shuffled = self._stream.permutation(finished)
-            for rows in np.array_split(shuffled, max(round(len(finished) / ppo.minibatch), 1)):
-                targets = (rollout.chosen, rollout.taught, rollout.log_chances, gains, returns)
-                on_device = (
-                    torch.from_numpy(a).to(self._device)
-                    for a in (rows, *(t[rows] for t in targets))
-                )
-                figures.append(self._descend(entropy_weight, imitation_weight, *on_device))
-        names = ("value_loss", "entropy", "approx_kl", "clip_fraction")
-        return steps, dict(zip(names, torch.stack(figures).mean(0).tolist(), strict=True))
+    def _gather(self, collector: Collector) -> Rollout:
+        rollout = collector.collect(self._model)
+        rollout.look_back(self._recipe.ppo, self._win_share)
+        return rollout
 
-    def _descend(
-        self,
-        entropy_weight: float,
-        imitation_weight: float,
-        rows: Tensor,
-        chosen: Tensor,
-        taught: Tensor,
-        old_log_chances: Tensor,
-        gains: Tensor,
-        returns: Tensor,
-    ) -> Tensor:
-        ppo, rollout = self._recipe.ppo, self._rollout
-        inputs = (rollout.features, rollout.outputs, rollout.hands)
-        logits, values = self._model(*(tensor.index_select(0, rows) for tensor in inputs))
-        allowed = rollout.allowed.index_select(0, rows)
-        log_chances = torch.where(allowed, logits, _NEVER).log_softmax(1)
-        entropy = -(log_chances.exp() * log_chances).sum(1).mean()
-        log_ratio = log_chances.gather(1, chosen[:, None])[:, 0] - old_log_chances
+    def _shuffled(self, rollout: Rollout) -> Array:
+        """The rows of each minibatch. All are of one size, so a few rows may come twice."""
+        ppo, finished = self._recipe.ppo, rollout.finished()
+        shape = round(ppo.rollout / ppo.minibatch), ppo.minibatch // self._recipe.threads
+        passes = (self._stream.permutation(finished) for _ in range(ppo.epochs))
+        return np.concatenate([np.resize(rows, shape) for rows in passes])
+
+    def _gradients(self, rollout: Rollout, picked: Array) -> tuple[tuple[Tensor, ...], Tensor]:
+        loss, figures = self._loss(rollout.minibatch(picked))
+        return torch.autograd.grad(loss, list(self.parameters.values())), figures
+
+    def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
+        ppo, judged = self._recipe.ppo, self._model.judge(batch.features)
+        of_moves = logits(judged, batch.rows, batch.traits, batch.outputs, batch.gains)
+        padded = of_moves.new_full((len(batch.features), MAX_LEGAL), _NEVER)
+        log_chances = padded.index_put((batch.rows, batch.columns), of_moves).log_softmax(1)
+        entropy = -(log_chances.softmax(1) * log_chances).sum(1).mean()
+        log_ratio = log_chances.gather(1, batch.chosen[:, None])[:, 0] - batch.log_chances
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
-        policy_loss = -torch.minimum(gains * ratio, gains * clipped).mean()
-        value_loss = (values - returns).square().mean()
+        policy_loss = -torch.minimum(batch.advantages * ratio, batch.advantages * clipped).mean()
 
-        loss = policy_loss + ppo.value_weight * value_loss - entropy_weight * entropy
-        if imitation_weight:
-            loss += imitation_weight * torch.nn.functional.nll_loss(log_chances, taught)
+        verdicts = self._model.verdicts(judged, batch.traits[batch.firsts + batch.chosen])
+        value_loss = functional.binary_cross_entropy_with_logits(
+            verdicts[:, WINNING], batch.returns[:, WINNING]
+        ) + functional.mse_loss(verdicts[:, EARNING], batch.returns[:, EARNING])
 
-        self._model.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self._model.parameters(), ppo.max_grad_norm)
+        loss = policy_loss + ppo.value_weight * value_loss - self._entropy_weight * entropy
+        if self._imitation_weight:
+            straying = functional.nll_loss(
+                log_chances, batch.taught, ignore_index=UNTAUGHT, reduction="none"
+            )
+            loss += self._imitation_weight * straying.mean()
+        approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
+        return loss, torch.stack([value_loss, entropy, approx_kl, clip_fraction]).detach()
+
+    def _descend(self, gradients: tuple[tuple[Tensor, ...], ...]) -> None:
+        for parameter, *by_thread in zip(self.parameters.values(), *gradients, strict=True):
+            parameter.grad = torch.stack(by_thread).mean(0)
+        torch.nn.utils.clip_grad_norm_(self._model.parameters(), self._recipe.ppo.max_grad_norm)
         for optimizer in self.optimizers:
             optimizer.step()
-        approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
-        return torch.stack([value_loss, entropy, approx_kl, clip_fraction]).detach()
