@@ -27,6 +27,13 @@ def test_a_record_saved_on_windows_reads_the_same(tmp_path, encoding):
     assert Game.from_record(files.read_json(path)).scores() == SAMPLE_SCORES
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_position_saved_on_windows_reads_the_same(tmp_path, encoding):
+    path, position = tmp_path / "position.json", Game(seed=3).position()
+    path.write_text(json.dumps(position, indent=1), encoding=encoding, newline="\r\n")
+    assert Game.from_position(files.read_json(path)).position() == position
+
+
 @pytest.mark.parametrize("content", [b"", b'{"format": 1,', b"\xff\x00\xfe", b"[" * 100_000])
 def test_a_file_that_is_not_json_is_named(tmp_path, content):
     (tmp_path / "bad.json").write_bytes(content)

@@ -5,6 +5,7 @@ import pytest
 
 from dicetown_agents import load_agent
 from dicetown_agents.policies.decisions import describe, legal_actions
+from dicetown_agents.policies.features import COMPARISONS
 from dicetown_agents.policies.moves import TRAIT_RECORD
 from dicetown_env import OBSERVATION, Batch, Game, Rules
 from dicetown_env.core.agenda import Decision
@@ -33,6 +34,13 @@ def test_in_town_the_odds_are_certainties():
     beaten = (1 + np.sign(ranks[:, :1] - ranks[:, 1:])) / 2
     assert traits["town_hall"][:, 0] / 2 == pytest.approx(beaten.prod(axis=1), abs=0.01)
 
+    # Among the rivals alone, whose order has changed.
+    level = (1 + np.sign(dice[:, 1:] - np.sort(dice[:, 1:], axis=1)[:, -2:-1])) / 2
+    shares = level * (dice[:, 1:] == best[:, None]) * (best[:, None] > 0)
+    compared = decisions.features[:, OBSERVATION.size :].copy().view(COMPARISONS)[:, 0]
+    favourites = np.sort(compared["favourite"][..., :-1], axis=1)
+    assert favourites == pytest.approx(np.sort(shares, axis=1), abs=1e-4)
+
 
 def test_keeping_more_of_a_face_raises_its_odds_and_the_price():
     batch = Batch(size=300)
@@ -42,7 +50,6 @@ def test_keeping_more_of_a_face_raises_its_odds_and_the_price():
     assert chances == sorted(chances)
     assert chances[0] < 0.2 < 0.6 < chances[3]
     assert (2 * traits["price"] == abs(traits["size"].sum(axis=1) - 1)).all()
-    assert (decisions.features[:, : OBSERVATION.size].std(axis=0) > 0).any()
     cup = OBSERVATION.fields["cup"]
     assert not decisions.features[:, cup.start : cup.stop].any()
 

@@ -46,7 +46,7 @@ def test_returns_follow_each_seats_own_decisions():
     rollout.rewards[4, WINNING] = 1
     middle = 1 + 0.5 * (4 + 0.5 * (8 - 6))
     returns = np.array([0 + 0.5 * (2 + 0.5 * (middle - 3)), 5 + 0.5 * 20, middle, 8])
-    wins, finished = np.array([1 / 16, 0, 1 / 4, 1]), [0, 1, 2, 4]
+    wins, finished = np.array([1 / 4, 0, 1 / 2, 1]), [0, 1, 2, 4]
     for win_share, gains in ((0, returns - before[finished]), (1, wins)):
         rollout.look_back(Ppo(discount=0.5, gae_lambda=0.5), win_share)
         assert rollout.finished().tolist() == finished
@@ -77,6 +77,21 @@ def test_each_seat_is_credited_with_its_own_result():
     assert abs(rewards[ended].sum()) <= 2
     assert set(rewards[ended]) == {-1, 1}
     assert (wins == (rewards == 1)).all()
+
+
+def test_the_first_games_follow_the_stage_that_a_run_resumes_in():
+    league, learner = learner_for(tiny(stages=[{"after": 0.5, "opponents": "self"}]))
+    league.keep_up(2000, "hands", learner.weights)
+    [collector] = learner._collectors
+    collector._quota = 1
+    collector.collect(learner._model)
+    assert (collector._seats == LEARNER).all()
+
+
+def test_threads_with_uneven_shares_all_have_rows_to_learn_from():
+    sizes = {"ppo__games": 9, "ppo__rollout": 72, "ppo__minibatch": 16}
+    rollouts = collected(tiny(threads=8, opponents="self", rules__players=5, **sizes))
+    assert all(len(rollout.finished()) for rollout in rollouts)
 
 
 def test_threads_play_different_games_and_repeat_themselves(tmp_path):

@@ -47,6 +47,8 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding, newline):
         ({"steps.more": 1}, "steps is not a table"),
         ({"opponents": {"greedy": 0}}, "a weight above 0"),
         ({"opponents": "self"}, 'needs trainer = "fast"'),
+        ({"threads": 200, "ppo.games": 100}, "threads must be at most ppo.games"),
+        ({"skill": "keep", "imitation.keeps": False}, "nothing to copy"),
         ({"ppo.minibatch": 10**5}, "ppo.minibatch must be at most"),
     ],
 )

@@ -69,7 +69,7 @@ class Ppo(Section):
         default=None, description="The same for the critic's own targets, if it is to differ."
     )
     clip: float = Field(
-        default=0.2, gt=0, le=1, description="How far one update may move the policy."
+        default=0.2, gt=0, le=1, description="How far one update may move the actor."
     )
     value_weight: Weight = Field(default=0.5, description="Weight of the critic's loss.")
     max_grad_norm: float = Field(default=0.5, gt=0, description="Longer gradients are shortened.")
@@ -163,6 +163,8 @@ class Recipe(Section):
             raise ValueError(f"ppo.rollout must be at least 8 times ppo.games ({self.ppo.games})")
         if self.threads > min(self.ppo.games, self.ppo.minibatch):
             raise ValueError("threads must be at most ppo.games and ppo.minibatch")
+        if self.skill == "keep" and self.imitation and not self.imitation.keeps:
+            raise ValueError('with skill = "keep", imitation.keeps = false leaves nothing to copy')
         fast_only = {
             "skill": self.skill,
             "variants": self.variants,

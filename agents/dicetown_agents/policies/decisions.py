@@ -13,7 +13,7 @@ from dicetown_agents.protocol import Masks, Observations
 from dicetown_env.compiler import Array, as_record, compiled, kernel
 from dicetown_env.core.actions import ACTION_OF, ACTIONS, FIRST_KEEP, NOUN_OF, VERB_OF, WAIT, Verb
 from dicetown_env.core.agenda import Decision
-from dicetown_env.core.dice import FACES, KEEP_PRICE, SET_COUNTS, SET_SIZE, how_many
+from dicetown_env.core.dice import FACES, KEEP_PRICE, SET_COUNTS, SET_SIZE
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
 from dicetown_env.encoding.sight import OBSERVATION, SIGHT
@@ -88,7 +88,7 @@ def _describe(
         if not read_observation(observations[row], numbers):
             return row
         features.rank_rivals(as_record(numbers, SIGHT), numbers, places, ranked)
-        size_up(sight, tables[0], how_many(sight.location) == 0, field)
+        size_up(sight, tables[0], field)
         last_hand, out = -1, as_record(seen, TRAIT_RECORD)
         for column in range(MAX_LEGAL):
             action = legal[row, column]

@@ -32,6 +32,10 @@ class Comparisons(Record):
     best_deed: Annotated[Array, np.float32, MAX_PLAYERS]
     broke: Annotated[Array, np.float32, MAX_PLAYERS]
     herd_lead: Annotated[Array, np.float32, 4]
+    # Of the Sheriff, and summed over the other rivals in a tie: whether they are tied, the lead
+    # over them, their money, their bribes so far, and whether they have controlled anything.
+    in_tie: Annotated[Array, np.float32, 2, 5]
+    bid_at_least: Annotated[Array, np.float32, 6]  # Its own is worth $1, $2, ... $6 or more.
 
 
 COMPARISONS = dtype_of(Comparisons)
@@ -66,18 +70,35 @@ def likely_points(sight: Sight, seat: int) -> int:
 
 
 @compiled
+def bid_size(sight: Sight, seat: int) -> float:
+    """In pairs of points, up to five."""
+    points = sight.bid_dollars[seat] / 2 + sight.bid_nuggets[seat] + sight.bid_card_points[seat]
+    return min(points / 2, 5.0)
+
+
+@compiled
+def best_deed(sight: Sight, seat: int) -> int:
+    """Of those known to be in its hand."""
+    for deed in range(DEED_CARDS - 1, -1, -1):
+        if sight.deeds[seat, deed]:
+            return deed + 1
+    return 0
+
+
+@compiled
 def rank_rivals(sight: Sight, numbers: Array, places: Array, ranked: Array) -> None:
     """Write each seat's new place, and the numbers of `sight` with the seats in those places.
 
     Where a rival sits matters little, so what is learned about a leader then holds in any seat.
     """
+    points = ranked  # It is free until the last loop.
     for seat in range(MAX_PLAYERS):
-        ranked[seat] = likely_points(sight, seat) if sight.seated[seat] else -1000
+        points[seat] = likely_points(sight, seat) if sight.seated[seat] else -1000
     places[0] = 0
     for seat in range(1, MAX_PLAYERS):
         places[seat] = 1
         for other in range(1, MAX_PLAYERS):
-            places[seat] += ranked[other] + (other < seat) > ranked[seat]
+            places[seat] += points[other] + (other < seat) > points[seat]
     for index in range(OBSERVATION_SIZE):
         seat = _SEATS[index]
         ranked[np.uint16(index + (places[np.uint16(seat)] - seat) * _STRIDES[index])] = numbers[
@@ -103,6 +124,20 @@ def scale(numbers: Array, out: Array) -> None:
 
 
 @compiled
+def _compare_in_tie(sight: Sight, out: Comparisons) -> None:
+    for seat in range(1, MAX_PLAYERS):
+        if sight.sheriff[seat] or sight.candidates[seat]:
+            sums = out.in_tie[1 - sight.sheriff[seat]]
+            sums[0] += sight.candidates[seat]
+            sums[1] += out.clear_lead[seat]
+            sums[2] += min(sight.dollars[seat], 6) / 6
+            sums[3] += how_many(sight.bribes_paid[seat]) > 0
+            sums[4] += sight.controlled[seat]
+    for dollars in range(len(out.bid_at_least)):
+        out.bid_at_least[dollars] = 4 * out.bid_worth[0] > dollars
+
+
+@compiled
 def compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> None:
     """Fill in `out`, which is all zeros."""
     own, herd = likely_points(sight, 0), 0
@@ -119,8 +154,6 @@ def compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> No
     for seat in range(field.rivals + 1):
         lead = own - likely_points(sight, seat) if seat else own - 20
         out.points_lead[seat], out.clear_lead[seat] = lead / 8, 2 * lead / (abs(lead) + 3)
-        bid = sight.bid_dollars[seat] / 2 + sight.bid_nuggets[seat] + sight.bid_card_points[seat]
-        out.bid_worth[seat], out.broke[seat] = min(bid / 2, 5.0), sight.dollars[seat] == 0
-        for deed in range(DEED_CARDS):
-            if sight.deeds[seat, deed]:
-                out.best_deed[seat] = (deed + 1) / 4
+        out.bid_worth[seat], out.broke[seat] = bid_size(sight, seat), sight.dollars[seat] == 0
+        out.best_deed[seat] = best_deed(sight, seat) / 4
+    _compare_in_tie(sight, out)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from dicetown_agents.policies.endings import UNIT, Endings
-from dicetown_agents.policies.features import likely_points
+from dicetown_agents.policies.features import best_deed, bid_size, likely_points
 from dicetown_agents.policies.odds import Field, best_hand
 from dicetown_env.compiler import Array, Record, compiled, dtype_of
 from dicetown_env.core.actions import DOLLAR, NUGGET, Verb
@@ -80,6 +80,7 @@ TRAIT_RECORD = dtype_of(Traits)
 TRAITS = TRAIT_RECORD.itemsize // 4
 HAND_TRAITS, JUDGED_TRAITS = span(TRAIT_RECORD, "price").start, span(TRAIT_RECORD, "passes").start
 
+_TIE_SHARE = np.float32(0.4)  # About how often a tie is won.
 _LOCATION_OF = np.array([*range(Location.TOWN_HALL), Location.PRAIRIE])  # By face.
 
 
@@ -119,8 +120,9 @@ def _see_dice(sight: Sight, field: Field, hand: int, out: Traits) -> None:
 def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits) -> None:
     """Fill in the first HAND_TRAITS, which are zeros."""
     _see_dice(sight, field, hand, out)
-    pace = min(field.pace, DICE - SET_SIZE[hand] + 1)
-    own_pace = max(pace - 1, 0)  # The rivals' next keep is made at the same time as this one.
+    keeping = sight.decision[Decision.KEEP.value]  # Then the rivals are making a keep as well.
+    pace = min(field.pace, DICE - SET_SIZE[hand] + keeping)
+    own_pace = max(pace - keeping, 0)
     reached = 0
     for location in range(len(sight.location)):
         reached += location * sight.location[location]
@@ -134,14 +136,14 @@ def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits
             chance = UNIT * np.float32(own[count + 1] - own[count])
             won, tied = chance * theirs[count], chance * (theirs[count + 1] - theirs[count])
             wins, ties = wins + won, ties + tied
-            spare += np.float32(count - 1) * (won + np.float32(0.4) * tied)
+            spare += np.float32(count - 1) * (won + _TIE_SHARE * tied)
             if face == Face.NINE:
-                out.nuggets += (won + 0.4 * tied) * min(count, sight.mine) / 2
+                out.nuggets += (won + _TIE_SHARE * tied) * min(count, sight.mine) / 2
                 out.empties_mine += (won + tied) * (count >= sight.mine)
         out.wins[face], out.ties[face], out.spare_dice[face] = 2 * wins, 2 * ties, spare
         out.ties_as_sheriff += ties * sight.sheriff[0]
-        nothing *= 1 - wins - np.float32(0.4) * ties
-    out.bank_points = (out.wins[1] + 0.4 * out.ties[1]) * min(sight.bank, 24) / 8
+        nothing *= 1 - wins - _TIE_SHARE * ties
+    out.bank_points = (out.wins[1] + _TIE_SHARE * out.ties[1]) * min(sight.bank, 24) / 8
     if reached <= Location.TOWN_HALL:
         best_hand(sight, tables, field.weaker[pace], own_pace, hand, out.town_hall)
         nothing *= 1 - out.town_hall[0]
@@ -165,12 +167,9 @@ def _see_price(sight: Sight, keep: int, out: Traits) -> None:
 def _see_seat(sight: Sight, seat: int, out: Traits) -> None:
     out.chooses_self = seat == 0
     out.seat_lead = (likely_points(sight, seat) - likely_points(sight, 0)) / 8
-    bid = sight.bid_dollars[seat] / 2 + sight.bid_nuggets[seat] + sight.bid_card_points[seat]
-    out.seat_bid = min(bid / 2, 5.0)
+    out.seat_bid = bid_size(sight, seat)
     out.seat_cards = np.sqrt(np.float32(sight.deed_count[seat] + sight.store_count[seat])) / 2
-    for deed in range(DEED_CARDS):
-        if sight.deeds[seat, deed]:
-            out.seat_best_deed = WORTH[deed] / 4
+    out.seat_best_deed = best_deed(sight, seat) / 4
     out.seat_dollars = min(sight.dollars[seat], 4) / 4
     out.seat_controlled = sight.controlled[seat]
 

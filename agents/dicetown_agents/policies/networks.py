@@ -47,7 +47,7 @@ class Network(ABC):
 
     @abstractmethod
     def values(self, observations: Observations) -> Array:
-        """The return expected from each observation, in the reward that it was trained on."""
+        """The return expected from each observation."""
 
 
 class Plain(Network):
@@ -82,11 +82,10 @@ class Hands(Network):
         return decisions.legal, self._score(decisions).logits
 
     def values(self, observations: Observations) -> Array:
-        """Always in `win` reward, which it learns to foresee whatever it plays for."""
         decisions = describe(observations, keeps_or_wait(observations))
         _, values = self._score(decisions).values(decisions)
-        players = OBSERVATION.decode(observations)["seated"].sum(axis=1, dtype=np.float32)
-        return (values[:, WINNING] * players - 1) / (players - 1)
+        rivals = OBSERVATION.decode(observations)["seated"][:, 2:].sum(axis=1, dtype=np.float32) + 1
+        return values[:, WINNING] - (1 - values[:, WINNING]) / rivals
 
 
 # Each raises a ValueError if the weights do not fit.

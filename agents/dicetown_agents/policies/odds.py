@@ -15,7 +15,8 @@ from dicetown_agents.policies.endings import (
     Endings,
 )
 from dicetown_env.compiler import Array, Int, Record, compiled, dtype_of
-from dicetown_env.core.dice import DICE, FACES, SET_SIZE, Face, set_number
+from dicetown_env.core.agenda import Decision
+from dicetown_env.core.dice import DICE, FACES, SET_SIZE, Face, how_many, set_number
 from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_env.encoding.sight import Sight
 
@@ -37,14 +38,14 @@ FIELD = dtype_of(Field)
 
 
 @compiled
-def size_up(sight: Sight, tables: Endings, rolling: bool, field: Field) -> None:
-    field.rivals, field.pace = 0, PACES - 1 if rolling else 0
+def size_up(sight: Sight, tables: Endings, field: Field) -> None:
+    field.rivals, field.pace = 0, 0 if how_many(sight.location) else PACES - 1
     field.sets[0] = set_number(sight.dice[0])
     for seat in range(1, MAX_PLAYERS):
         if sight.seated[seat]:
             field.rivals, field.sets[seat] = seat, set_number(sight.dice[seat])
             field.pace = min(field.pace, DICE - SET_SIZE[field.sets[seat]])
-    for pace in range(min(field.pace, 1), field.pace + 1):
+    for pace in range(min(field.pace, sight.decision[Decision.KEEP.value]), field.pace + 1):
         fewer, weaker = field.fewer[pace], field.weaker[pace]
         for face in range(FACES):
             for count in range(COUNTS):
@@ -91,10 +92,14 @@ def best_hand_of_rivals(sight: Sight, tables: Endings, field: Field, seat: int) 
 @compiled
 def most_of_rivals(tables: Endings, field: Field, seat: int, face: int) -> np.float32:
     """The same for having the most of a face. A tie counts half."""
-    own, everyone = tables.fewer[field.pace, field.sets[seat], face], field.fewer[field.pace, face]
-    chance, beaten = np.float32(0), everyone[1] / np.float32(max(own[1], 1))
-    for count in range(1, DICE + 1):
-        level = everyone[count + 1] / np.float32(max(own[count + 1], 1))
-        chance += np.float32(own[count + 1] - own[count]) * (beaten + level)
+    fewer, chance, beaten = tables.fewer[field.pace], np.float32(0), np.float32(0)
+    own = fewer[field.sets[seat], face]
+    for count in range(DICE + 1):
+        level = np.float32(1)  # The chance that no other rival has more than `count`.
+        for other in range(1, field.rivals + 1):
+            if other != seat:
+                level *= UNIT * np.float32(fewer[field.sets[other], face, count + 1])
+        if count:
+            chance += UNIT * np.float32(own[count + 1] - own[count]) * (beaten + level)
         beaten = level
     return chance / np.float32(2)

@@ -45,7 +45,7 @@ class Policy:
         return np.ascontiguousarray(chances[:, :-1])
 
     def values(self, observations: ArrayLike) -> NDArray[np.float32]:
-        """The return expected from each observation, in the reward that it was trained on."""
+        """The return expected: in `win` reward for `hands`, and else in the one trained on."""
         rows = np.shape(observations)[:1]
         checked, _ = checked_batch(observations, np.zeros((*rows, len(ACTION_NAMES)), np.int8))
         return self.network.values(checked)

@@ -50,8 +50,8 @@ class Collector:
         self._seats = np.empty((batch.size, MAX_PLAYERS), np.int64)  # Who plays each.
         self._last_rows = np.full((batch.size, batch.players), UNFINISHED)
         self._games = 0
-        self._seat_players(np.arange(batch.size))
-        self._quota = recipe.ppo.rollout // recipe.threads
+        self.stopping = False
+        self._quota = recipe.ppo.rollout * batch.size // recipe.ppo.games
         self.rollout = Rollout(self._quota + batch.size + _BLOCK, dtype, device)
 
     def _seat_players(self, slots: Array) -> None:
@@ -65,7 +65,9 @@ class Collector:
         """Fill the rollout afresh with this thread's share of `ppo.rollout` rows, or a few more."""
         batch, rollout = self._batch, self.rollout
         rollout.starts, self._last_rows[:] = [0], UNFINISHED
-        while len(rollout) < self._quota:
+        if not self._games:  # No sooner, as a resumed run's league is restored after this is made.
+            self._seat_players(np.arange(batch.size))
+        while len(rollout) < self._quota and not self.stopping:
             actions, deciders = np.full(batch.size, WAIT), self._deciders()
             for decider in (np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER).tolist():
                 slots = np.flatnonzero(deciders == decider)

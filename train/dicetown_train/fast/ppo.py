@@ -1,5 +1,6 @@
 """The update: clipped PPO over the legal actions alone. Threads share the games and gradients."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -74,7 +75,12 @@ class FastLearner(Learner):
         figures: list[Tensor] = []
         with ThreadPoolExecutor(threads) as pool:
             each = pool.map if threads > 1 else map
-            rollouts = list(each(self._gather, self._collectors))
+            try:
+                rollouts = list(each(self._gather, self._collectors))
+            except BaseException:  # Or Ctrl-C would wait for the threads to fill their rollouts.
+                for collector in self._collectors:
+                    collector.stopping = True
+                raise
             for picks in zip(*map(self._shuffled, rollouts), strict=True):
                 gradients, found = zip(*each(self._gradients, rollouts, picks), strict=True)
                 self._descend(gradients)
@@ -88,9 +94,9 @@ class FastLearner(Learner):
         return rollout
 
     def _shuffled(self, rollout: Rollout) -> Array:
-        """The rows of each minibatch. All are of one size, so a few rows may come twice."""
+        """The rows of each minibatch. To make all one size, a few come twice or not at all."""
         ppo, finished = self._recipe.ppo, rollout.finished()
-        shape = round(ppo.rollout / ppo.minibatch), ppo.minibatch // self._recipe.threads
+        shape = math.ceil(ppo.rollout / ppo.minibatch), ppo.minibatch // self._recipe.threads
         passes = (self._stream.permutation(finished) for _ in range(ppo.epochs))
         return np.concatenate([np.resize(rows, shape) for rows in passes])
 

@@ -65,11 +65,13 @@ class Rollout:
         """As GAE has them, along each seat's own decisions, but with surprises counted from after
         each move. So the luck of which move was drawn later is not laid on an earlier one."""
         surprises = np.zeros((len(self), CRITICS), np.float32)
+        discounts = np.ones(CRITICS, np.float32)
+        discounts[EARNING] = discount  # A chance of winning is not discounted.
         for start, end in zip(self.starts[-2::-1], self.starts[:0:-1], strict=True):
             following = self.following[start:end, None]
             ahead = np.maximum(following[:, 0], 0)
             future = self.before.take(ahead, 0) + gae_lambda * surprises.take(ahead, 0)
-            earned = self.rewards[start:end] + discount * future * (following >= 0)
+            earned = self.rewards[start:end] + discounts * future * (following >= 0)
             surprises[start:end] = (earned - self.after[start:end]) * (following != UNFINISHED)
         return self.after[: len(self)] + surprises
 
