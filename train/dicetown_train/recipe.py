@@ -114,23 +114,23 @@ class Recipe(Section):
     device: str = Field(
         default="auto",
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
-        description="`auto` takes a CUDA GPU.",
+        description="`cpu`, `cuda`, `cuda:N` or `mps`; `auto` takes a CUDA GPU if there is one.",
     )
     threads: int = Field(
-        default=1, ge=1, le=256, description="`fast` shares its games out; `sb3` only its sums."
+        default=1, ge=1, le=256, description="CPU threads. With `sb3`, only PyTorch uses them."
     )
     reward: Literal["win", "rank", "score", "dense"] = Field(
-        default="dense", description="What to raise."
+        default="dense", description="`win`, `rank`, `score` or `dense`, as in the environment."
     )
     win_share: Share = Field(
-        default=0, description="How much of the reward is `win` instead, at first."
+        default=0, description="The share of the aim that is winning, not `reward`, at first."
     )
     final_win_share: Share | None = Field(default=None, description="Reached in a straight line.")
     start_from: str | None = Field(
         default=None, description="A policy with the same `layers` to go on from."
     )
     skill: Literal["keep", "bribe", "cards"] | None = Field(
-        default=None, description="Learn only this."
+        default=None, description="Learn only `keep`, `bribe` or `cards`."
     )
     partner: str = Field(default="expert", description="The bot that takes the other decisions.")
     rules: dict[str, Any] = Field(default={}, description="The game's options.")
