@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_env import ACTION_NAMES, OBSERVATION, Game
+from dicetown_env.core.state import MAX_LEGAL
 
 Observations = NDArray[np.float32]
 Masks = NDArray[np.int8]
@@ -79,3 +80,10 @@ class Luck:
         if keys.shape != (rows,):
             raise ValueError(f"turns.keys must have shape ({rows},), not {keys.shape}")
         return keys
+
+
+def not_a_decision(row: int) -> ValueError:
+    return ValueError(
+        f"row {row} is not a Dice Town decision: a mask allows 1 to {MAX_LEGAL} actions, "
+        "and an observation comes from the game unchanged"
+    )

@@ -5,7 +5,7 @@ import pytest
 
 from dicetown_agents import load_agent
 from dicetown_agents.policies.decisions import describe, legal_actions
-from dicetown_agents.policies.features import COMPARISONS
+from dicetown_agents.policies.features import FEATURE_RECORD
 from dicetown_agents.policies.moves import TRAIT_RECORD
 from dicetown_env import OBSERVATION, Batch, Game, Rules
 from dicetown_env.core.agenda import Decision
@@ -37,7 +37,7 @@ def test_in_town_the_odds_are_certainties():
     # Among the rivals alone, whose order has changed.
     level = (1 + np.sign(dice[:, 1:] - np.sort(dice[:, 1:], axis=1)[:, -2:-1])) / 2
     shares = level * (dice[:, 1:] == best[:, None]) * (best[:, None] > 0)
-    compared = decisions.features[:, OBSERVATION.size :].copy().view(COMPARISONS)[:, 0]
+    compared = decisions.features.view(FEATURE_RECORD)[:, 0]["compared"]
     favourites = np.sort(compared["favourite"][..., :-1], axis=1)
     assert favourites == pytest.approx(np.sort(shares, axis=1), abs=1e-4)
 

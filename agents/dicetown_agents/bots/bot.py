@@ -5,10 +5,17 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicetown_agents.protocol import Actions, Luck, Masks, Observations, Turns, checked_batch
+from dicetown_agents.protocol import (
+    Actions,
+    Luck,
+    Masks,
+    Observations,
+    Turns,
+    checked_batch,
+    not_a_decision,
+)
 from dicetown_env.checks import valid_seed
 from dicetown_env.compiler import Array
-from dicetown_env.core.state import MAX_LEGAL
 
 NO_CHOICE = -1
 
@@ -26,8 +33,5 @@ class Bot(ABC):
         actions = np.full(len(masks), NO_CHOICE)
         self._choose(observations, masks, self._luck.keys(len(masks), turns), actions)
         if actions.min(initial=0) == NO_CHOICE:
-            raise ValueError(
-                f"row {actions.argmin()} is not a Dice Town decision: a mask allows 1 to "
-                f"{MAX_LEGAL} actions, and an observation comes from the game unchanged"
-            )
+            raise not_a_decision(int(actions.argmin()))
         return actions

@@ -11,6 +11,7 @@ import numpy as np
 from dicetown_agents.policies.endings import Endings
 from dicetown_agents.policies.odds import Field, best_hand_of_rivals, most_of_rivals
 from dicetown_env.compiler import Array, Record, compiled, dtype_of
+from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import DEED_CARDS
 from dicetown_env.core.dice import DICE, FACES, SET_SIZE, how_many
 from dicetown_env.core.state import MAX_PLAYERS
@@ -38,8 +39,13 @@ class Comparisons(Record):
     bid_at_least: Annotated[Array, np.float32, 6]  # Its own is worth $1, $2, ... $6 or more.
 
 
-COMPARISONS = dtype_of(Comparisons)
-FEATURES = OBSERVATION_SIZE + COMPARISONS.itemsize // 4
+class Features(Record):
+    numbers: Annotated[Array, np.float32, OBSERVATION_SIZE]
+    compared: Comparisons
+
+
+FEATURE_RECORD = dtype_of(Features)
+FEATURES = FEATURE_RECORD.itemsize // 4
 
 _BY_DEED = ("starting_deeds", "deeds_gone", "about_deeds")  # Five long, but not by seat.
 
@@ -101,26 +107,17 @@ def rank_rivals(sight: Sight, numbers: Array, places: Array, ranked: Array) -> N
             places[seat] += points[other] + (other < seat) > points[seat]
     for index in range(OBSERVATION_SIZE):
         seat = _SEATS[index]
-        ranked[np.uint16(index + (places[np.uint16(seat)] - seat) * _STRIDES[index])] = numbers[
-            index
-        ]
+        shift = (places[np.uint16(seat)] - seat) * _STRIDES[index]
+        ranked[np.uint16(index + shift)] = numbers[index]
 
 
 @compiled
-def hide_own_dice(sight: Sight) -> None:
+def _hide_own_dice(sight: Sight) -> None:
     """A keep is judged by the hand that it leaves, however that came about."""
     for face in range(FACES):
         sight.dice[0, face] = sight.cup[face] = 0
         for step in range(sight.dice_at_least.shape[1]):
             sight.dice_at_least[face, step] = 0
-
-
-@compiled
-def scale(numbers: Array, out: Array) -> None:
-    for index in range(_ROOTS):
-        out[index] = np.sqrt(np.float32(numbers[index])) * _GAINS[index]
-    for index in range(_ROOTS, OBSERVATION_SIZE):
-        out[index] = np.float32(numbers[index]) * _GAINS[index]
 
 
 @compiled
@@ -138,8 +135,7 @@ def _compare_in_tie(sight: Sight, out: Comparisons) -> None:
 
 
 @compiled
-def compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> None:
-    """Fill in `out`, which is all zeros."""
+def _compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> None:
     own, herd = likely_points(sight, 0), 0
     for seat in range(1, field.rivals + 1):
         for face in range(FACES):
@@ -157,3 +153,15 @@ def compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> No
         out.bid_worth[seat], out.broke[seat] = bid_size(sight, seat), sight.dollars[seat] == 0
         out.best_deed[seat] = best_deed(sight, seat) / 4
     _compare_in_tie(sight, out)
+
+
+@compiled
+def see_table(sight: Sight, numbers: Array, tables: Endings, field: Field, out: Features) -> None:
+    """Fill in `out`, which is all zeros. `numbers` are those of `sight`, which this spoils."""
+    if sight.decision[Decision.KEEP.value]:
+        _hide_own_dice(sight)
+    for index in range(_ROOTS):
+        out.numbers[index] = np.sqrt(np.float32(numbers[index])) * _GAINS[index]
+    for index in range(_ROOTS, OBSERVATION_SIZE):
+        out.numbers[index] = np.float32(numbers[index]) * _GAINS[index]
+    _compare(sight, tables, field, out.compared)

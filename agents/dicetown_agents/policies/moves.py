@@ -78,7 +78,7 @@ def span(floats: Any, name: str) -> slice:
 
 TRAIT_RECORD = dtype_of(Traits)
 TRAITS = TRAIT_RECORD.itemsize // 4
-HAND_TRAITS, JUDGED_TRAITS = span(TRAIT_RECORD, "price").start, span(TRAIT_RECORD, "passes").start
+JUDGED_TRAITS = span(TRAIT_RECORD, "passes").start
 
 _TIE_SHARE = np.float32(0.4)  # About how often a tie is won.
 _LOCATION_OF = np.array([*range(Location.TOWN_HALL), Location.PRAIRIE])  # By face.
@@ -118,7 +118,7 @@ def _see_dice(sight: Sight, field: Field, hand: int, out: Traits) -> None:
 
 @compiled
 def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits) -> None:
-    """Fill in the first HAND_TRAITS, which are zeros."""
+    """Fill in the traits of the hand, which are zeros."""
     _see_dice(sight, field, hand, out)
     keeping = sight.decision[Decision.KEEP.value]  # Then the rivals are making a keep as well.
     pace = min(field.pace, DICE - SET_SIZE[hand] + keeping)
