@@ -58,7 +58,8 @@ def test_a_policy_needs_no_pytorch():
 
 def test_the_champion_is_small_and_strong():
     assert CHAMPION.stat().st_size < 5_000_000
-    assert evaluate("champion", "greedy", 200, seed=77, workers=1).interval[0] > 0.6
+    assert evaluate("champion", "greedy", 200, seed=77, workers=1).interval[0] > 0.68
+    assert evaluate("champion", "expert", 1000, seed=77, workers=1).interval[0] > 0.25
 
 
 @pytest.mark.parametrize(
