@@ -19,6 +19,15 @@ TINY = {
     "evaluation.games": 20,
     "evaluation.opponents": "random",
 }
+# Changes to it with which either trainer learns to beat `random` in a few seconds.
+SHORT_LESSON = {
+    "opponents": "random",
+    "ppo__layers": [64],
+    "ppo__games": 64,
+    "ppo__rollout": 2048,
+    "ppo__epochs": 2,
+    "ppo__learning_rate": 0.004,
+}
 
 
 def tiny(trainer="fast", **changes):

@@ -48,6 +48,16 @@ def test_sampling_follows_the_probabilities():
     assert (likeliest == chances.argmax()).all()
 
 
+@pytest.mark.parametrize("policy", ["champion", DATA / "run-1-sb3"])
+def test_a_decision_gets_the_same_chances_alone_and_in_a_batch(policy):
+    policy, batch = load_agent(policy), Batch(Rules(cowboys=True), 64)
+    for _ in range(60):
+        batch.step(policy.act(batch.observations, batch.masks))
+    rows = zip(batch.observations[:, None], batch.masks[:, None], strict=True)
+    alone = np.concatenate([policy.probabilities(*row) for row in rows])
+    assert (alone == policy.probabilities(batch.observations, batch.masks)).all()
+
+
 def test_a_policy_needs_no_pytorch():
     code = (
         "import sys; from dicetown_agents import evaluate; evaluate('champion', games=4);"

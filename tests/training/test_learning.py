@@ -1,5 +1,7 @@
 """The trainers credit the right decisions, export what they trained, and learn."""
 
+from threading import Event
+
 import numpy as np
 import pytest
 import torch
@@ -16,7 +18,7 @@ from dicetown_train.fast.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollou
 from dicetown_train.league import LEARNER, League
 from dicetown_train.recipe import Ppo
 from dicetown_train.training import new_learner, train
-from tiny_runs import tiny
+from tiny_runs import SHORT_LESSON, tiny
 
 
 def learner_for(recipe):
@@ -33,7 +35,7 @@ def mid_game():
 
 def collected(recipe):
     _, learner = learner_for(recipe)
-    return [collector.collect(learner._model) for collector in learner._collectors]
+    return [collector.collect(learner._model, Event()) for collector in learner._collectors]
 
 
 def test_returns_follow_each_seats_own_decisions():
@@ -84,7 +86,7 @@ def test_the_first_games_follow_the_stage_that_a_run_resumes_in():
     league.keep_up(2000, "hands", learner.weights)
     [collector] = learner._collectors
     collector._quota = 1
-    collector.collect(learner._model)
+    collector.collect(learner._model, Event())
     assert (collector._seats == LEARNER).all()
 
 
@@ -101,6 +103,44 @@ def test_threads_play_different_games_and_repeat_themselves(tmp_path):
     for name in "ab":
         train(tiny(threads=2), tmp_path / name)
     assert len({(tmp_path / name / "latest.safetensors").read_bytes() for name in "ab"}) == 1
+
+
+def test_a_failing_thread_stops_the_others(monkeypatch):
+    _, learner = learner_for(tiny(threads=2, opponents="random"))
+    first, second = learner._collectors
+    told = []
+
+    def interrupted(network, stop):
+        started.wait(60)
+        raise KeyboardInterrupt
+
+    def endless(network, stop):
+        started.set()
+        told.append(stop.wait(60))
+
+    started = Event()
+    monkeypatch.setattr(first, "collect", interrupted)
+    monkeypatch.setattr(second, "collect", endless)
+    with pytest.raises(KeyboardInterrupt):
+        learner.improve(0)
+    assert told == [True]
+
+    monkeypatch.undo()
+    assert len(first.collect(learner._model, started)) == 0
+    assert learner.improve(0)[0] >= 512
+
+
+@pytest.mark.parametrize("parts", [4, 2, 1], ids="{} parts".format)
+def test_minibatches_cover_every_rollout_however_they_are_split(parts):
+    _, learner = learner_for(tiny(threads=4, opponents="self", ppo__minibatch=64))
+    learner._parts = parts  # A GPU takes fewer than there are threads.
+    rollouts = [learner._gather(collector, Event()) for collector in learner._collectors]
+    minibatches = learner._minibatches(rollouts)
+    assert [sum(len(rows) for _, rows in each) for each in minibatches] == [64] * 8
+    for rollout in rollouts:
+        used = {row for each in minibatches for of, rows in each if of is rollout for row in rows}
+        assert used <= set(rollout.finished())
+        assert len(used) == min(128, len(rollout.finished()))
 
 
 @pytest.mark.parametrize("skill", SKILLS)
@@ -165,7 +205,7 @@ def test_numpy_plays_what_pytorch_trained():
 def test_a_minibatch_gives_back_the_chances_that_moves_were_drawn_with():
     _, learner = learner_for(tiny(opponents="self", ppo__learning_rate=0.01))
     learner.improve(0)
-    rollout = learner._gather(learner._collectors[0])
+    rollout = learner._gather(learner._collectors[0], Event())
     _, (_, _, approx_kl, _) = learner._loss(rollout.minibatch(rollout.finished()[::-3].copy()))
     assert approx_kl < 1e-3
     assert rollout.log_chances[: len(rollout)].std() > 0.3
@@ -173,14 +213,7 @@ def test_a_minibatch_gives_back_the_chances_that_moves_were_drawn_with():
 
 @pytest.mark.parametrize(("trainer", "steps"), [("fast", 30_000), ("sb3", 80_000)])
 def test_training_beats_random(trainer, steps, tmp_path):
-    sizes = {
-        "ppo__layers": [64],
-        "ppo__games": 64,
-        "ppo__rollout": 2048,
-        "ppo__epochs": 2,
-        "ppo__learning_rate": 0.004,
-    }
-    recipe = tiny(trainer, opponents="random", steps=steps, evaluation__every=steps, **sizes)
+    recipe = tiny(trainer, steps=steps, evaluation__every=steps, **SHORT_LESSON)
     train(recipe, tmp_path / "run")
     assert (
         evaluate(tmp_path / "run", "random", 600, recipe.main_rules(), workers=1).interval[0] > 0.6

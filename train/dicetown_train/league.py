@@ -7,7 +7,8 @@ import numpy as np
 from dicetown_agents import Agent, Turns, load_agent
 from dicetown_agents.policies import Policy
 from dicetown_agents.policies.files import with_partner
-from dicetown_agents.policies.networks import NETWORKS, Weights
+from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.protocol import Actions, Masks, Observations
 from dicetown_agents.seating import Seated
 from dicetown_env.compiler import Array

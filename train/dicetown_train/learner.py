@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import torch
 
-from dicetown_agents.policies.networks import Weights
+from dicetown_agents.policies.layers import Weights
 from dicetown_env.compiler import Array
 
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dicetown_agents.policies.files import read_tensors, write_tensors
-from dicetown_agents.policies.networks import Weights
+from dicetown_agents.policies.layers import Weights
 from dicetown_env import OBSERVATION, __version__
 from dicetown_env.files import write_atomically
 from dicetown_train.recipe import Recipe

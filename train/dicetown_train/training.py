@@ -9,12 +9,11 @@ from contextlib import closing, contextmanager
 import torch
 from rich import progress as bars
 from rich.console import Console
-from threadpoolctl import threadpool_limits
 from torch.utils.tensorboard import SummaryWriter
 
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.policies.files import BEST, CHAMPION, LATEST, read_policy, save_policy
-from dicetown_agents.policies.networks import Weights
+from dicetown_agents.policies.layers import Weights
 from dicetown_env.envs.seeds import derived_seed
 from dicetown_train.league import League
 from dicetown_train.learner import Learner, under
@@ -48,8 +47,7 @@ def limited_threads(recipe: Recipe) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(1 if recipe.trainer == "fast" else recipe.threads)  # It has its own.
     try:
-        with threadpool_limits(1, "blas"):  # NumPy's idle threads would spin against PyTorch's.
-            yield
+        yield
     finally:
         torch.set_num_threads(before)
 

@@ -11,7 +11,8 @@ import safetensors
 import safetensors.numpy
 
 from dicetown_agents.bots import BOTS
-from dicetown_agents.policies.networks import NETWORKS, Weights
+from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover

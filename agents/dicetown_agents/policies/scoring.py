@@ -10,6 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from dicetown_agents.policies.decisions import ACTION_OUTPUTS, Decisions
+from dicetown_agents.policies.layers import product
 from dicetown_agents.policies.moves import JUDGED_TRAITS, TRAITS
 from dicetown_env.compiler import Array, Record, dtype_of, kernel, records, summing
 
@@ -89,6 +90,6 @@ def score(outputs: Array, blending: Array, decisions: Decisions) -> Scores:
     logits = np.full(decisions.legal.shape, -np.inf, np.float32)
     scores = Scores(logits, np.empty((len(decisions.traits), CRITICS), np.float32))
     moves = decisions.traits, decisions.outputs, decisions.rows, decisions.columns
-    blends = decisions.traits[:, :JUDGED_TRAITS] @ blending
+    blends = product(decisions.traits, blending)
     _score(records(outputs, JUDGEMENT)[:, 0], blends, *moves, *scores)
     return scores

@@ -1,5 +1,7 @@
 """Playing games against the league, to fill a rollout."""
 
+from threading import Event
+
 import numpy as np
 import torch
 
@@ -50,7 +52,6 @@ class Collector:
         self._seats = np.empty((batch.size, MAX_PLAYERS), np.int64)  # Who plays each.
         self._last_rows = np.full((batch.size, batch.players), UNFINISHED)
         self._games = 0
-        self.stopping = False
         self._quota = recipe.ppo.rollout * batch.size // recipe.ppo.games
         self.rollout = Rollout(self._quota + batch.size + _BLOCK, dtype, device)
 
@@ -61,13 +62,13 @@ class Collector:
         self._games += len(slots)
 
     @torch.no_grad()
-    def collect(self, network: HandsNetwork) -> Rollout:
+    def collect(self, network: HandsNetwork, stop: Event) -> Rollout:
         """Fill the rollout afresh with this thread's share of `ppo.rollout` rows, or a few more."""
         batch, rollout = self._batch, self.rollout
         rollout.starts, self._last_rows[:] = [0], UNFINISHED
         if not self._games:  # No sooner, as a resumed run's league is restored after this is made.
             self._seat_players(np.arange(batch.size))
-        while len(rollout) < self._quota and not self.stopping:
+        while len(rollout) < self._quota and not stop.is_set():
             actions, deciders = np.full(batch.size, WAIT), self._deciders()
             for decider in (np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER).tolist():
                 slots = np.flatnonzero(deciders == decider)

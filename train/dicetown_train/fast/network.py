@@ -1,4 +1,4 @@
-"""The `hands` network in PyTorch, to learn. `dicetown_agents.policies` plays it in NumPy."""
+"""The `hands` network in PyTorch, to learn. `dicetown_agents.policies` plays it without."""
 
 from itertools import pairwise
 

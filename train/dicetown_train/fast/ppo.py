@@ -2,6 +2,8 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from threading import Event
 
 import numpy as np
 import torch
@@ -20,6 +22,8 @@ from dicetown_train.recipe import Recipe, scheduled
 
 _NEVER = -1e9  # The logit of padding. A true -inf would make the entropy NaN.
 _FIGURES = ("value_loss", "entropy", "approx_kl", "clip_fraction")
+
+Part = tuple[Rollout, Array]  # The rows that one rollout gives to a minibatch.
 
 
 def _quickest_dtype(device: torch.device) -> torch.dtype:
@@ -51,6 +55,10 @@ class FastLearner(Learner):
             Collector(recipe, league, seed, thread, _quickest_dtype(device), device)
             for thread in range(recipe.threads)
         ]
+        # CPU threads share each minibatch. A GPU does better with it whole, so there it comes from
+        # as few rollouts as can fill it.
+        fewest = math.ceil(recipe.threads * recipe.ppo.minibatch / recipe.ppo.rollout)
+        self._parts = recipe.threads if device.type == "cpu" else fewest
         self._stream = np.random.default_rng([seed, 2])
         self._follow_schedules(0)
 
@@ -71,37 +79,41 @@ class FastLearner(Learner):
 
     def improve(self, progress: float) -> tuple[int, dict[str, float]]:
         self._follow_schedules(progress)
-        threads = self._recipe.threads
+        threads, stop = self._recipe.threads, Event()
         figures: list[Tensor] = []
         with ThreadPoolExecutor(threads) as pool:
             each = pool.map if threads > 1 else map
             try:
-                rollouts = list(each(self._gather, self._collectors))
-            except BaseException:  # Or Ctrl-C would wait for the threads to fill their rollouts.
-                for collector in self._collectors:
-                    collector.stopping = True
-                raise
-            for picks in zip(*map(self._shuffled, rollouts), strict=True):
-                gradients, found = zip(*each(self._gradients, rollouts, picks), strict=True)
+                rollouts = list(each(self._gather, self._collectors, repeat(stop)))
+            finally:  # Or Ctrl-C would wait for the threads to fill their rollouts.
+                stop.set()
+            for parts in self._minibatches(rollouts):
+                gradients, found = zip(*each(self._gradients, parts), strict=True)
                 self._descend(gradients)
                 figures += found
         means = torch.stack(figures).mean(0).tolist()
         return sum(map(len, rollouts)), dict(zip(_FIGURES, means, strict=True))
 
-    def _gather(self, collector: Collector) -> Rollout:
-        rollout = collector.collect(self._model)
+    def _gather(self, collector: Collector, stop: Event) -> Rollout:
+        rollout = collector.collect(self._model, stop)
         rollout.look_back(self._recipe.ppo, self._win_share)
         return rollout
 
+    def _minibatches(self, rollouts: list[Rollout]) -> list[list[Part]]:
+        rounds = zip(*map(self._shuffled, rollouts), strict=True)
+        parts = [part for picks in rounds for part in zip(rollouts, picks, strict=True)]
+        return [parts[first : first + self._parts] for first in range(0, len(parts), self._parts)]
+
     def _shuffled(self, rollout: Rollout) -> Array:
-        """The rows of each minibatch. To make all one size, a few come twice or not at all."""
+        """The rows of each part. To make all one size, a few come twice or not at all."""
         ppo, finished = self._recipe.ppo, rollout.finished()
-        shape = math.ceil(ppo.rollout / ppo.minibatch), ppo.minibatch // self._recipe.threads
+        count = math.ceil(ppo.rollout * self._parts / (ppo.minibatch * self._recipe.threads))
+        shape = count, ppo.minibatch // self._parts
         passes = (self._stream.permutation(finished) for _ in range(ppo.epochs))
         return np.concatenate([np.resize(rows, shape) for rows in passes])
 
-    def _gradients(self, rollout: Rollout, picked: Array) -> tuple[tuple[Tensor, ...], Tensor]:
-        loss, figures = self._loss(rollout.minibatch(picked))
+    def _gradients(self, part: Part) -> tuple[tuple[Tensor, ...], Tensor]:
+        loss, figures = self._loss(Rollout.minibatch(*part))
         return torch.autograd.grad(loss, list(self.parameters.values())), figures
 
     def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
@@ -130,8 +142,8 @@ class FastLearner(Learner):
         return loss, torch.stack([value_loss, entropy, approx_kl, clip_fraction]).detach()
 
     def _descend(self, gradients: tuple[tuple[Tensor, ...], ...]) -> None:
-        for parameter, *by_thread in zip(self.parameters.values(), *gradients, strict=True):
-            parameter.grad = torch.stack(by_thread).mean(0)
+        for parameter, *by_part in zip(self.parameters.values(), *gradients, strict=True):
+            parameter.grad = torch.stack(by_part).mean(0)
         torch.nn.utils.clip_grad_norm_(self._model.parameters(), self._recipe.ppo.max_grad_norm)
         for optimizer in self.optimizers:
             optimizer.step()

@@ -78,8 +78,8 @@ class Rollout:
     def look_back(self, ppo: Ppo, win_share: float) -> None:
         """Work out the advantages, and the critics' targets."""
         rows, returns = slice(len(self)), self._returns(ppo.discount, ppo.gae_lambda)
-        gains = returns - self.before[rows]
-        mixed = win_share * gains[:, WINNING] + (1 - win_share) * gains[:, EARNING]
+        by_critic = returns - self.before[rows]
+        mixed = win_share * by_critic[:, WINNING] + (1 - win_share) * by_critic[:, EARNING]
         usable = mixed[self.finished()]
         self.advantages[rows] = (mixed - usable.mean()) / (usable.std() + 1e-8)
         if ppo.critic_lambda is not None:
