@@ -7,6 +7,7 @@ from dicetown_env.compiler.records import (
     Record,
     as_record,
     dtype_of,
+    float_span,
     records,
     with_attributes,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "compiled",
     "copy_counts",
     "dtype_of",
+    "float_span",
     "inlined",
     "kernel",
     "prefetch",

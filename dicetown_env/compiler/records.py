@@ -29,6 +29,12 @@ def dtype_of(declaration: Any) -> np.dtype[Any]:
     return np.dtype(declaration)
 
 
+def float_span(dtype: Any, name: str) -> slice:
+    """Where a field lies in a record of float32, seen as a flat array."""
+    field, offset = dtype.fields[name]
+    return slice(offset // 4, (offset + field.itemsize) // 4)
+
+
 class _Named(np.void):  # type: ignore[misc]  # np.record subclasses it in the same way.
     """Fields as attributes, as in compiled code. `np.record` would hide one called `round`."""
 

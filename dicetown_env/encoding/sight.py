@@ -67,7 +67,7 @@ class Sight:
     deck_sizes: Annotated[Array, Upto(MAX_DEEDS, (DECKS,), "Deed, store, elixir and cowboy decks.")]
     discard_sizes: Annotated[Array, Upto(MAX_DEEDS, (DECKS,), "Their discards, or removed deeds.")]
     mine_at_least: Annotated[Array, Upto(1, (END_STEPS,), "The mine has 1, 2, ... 7 or more.")]
-    deeds_at_least: Annotated[Array, Upto(1, (END_STEPS,), "So have the deed row and deck in all.")]
+    deeds_at_least: Annotated[Array, Upto(1, (END_STEPS,), "Likewise for deeds left to take.")]
     badge_held: Annotated[int, Upto(1, ONE, "A Marshall is in force.")]
     credit_used: Annotated[int, Upto(1, ONE, "Unlimited Credits was played this round.")]
     location: Annotated[Array, Upto(1, (len(Location),), "The location being resolved, if any.")]

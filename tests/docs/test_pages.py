@@ -1,12 +1,16 @@
-"""The README and docs: their Python runs, their commands parse and their links lead somewhere."""
+"""The README and docs: their Python runs, their commands exist and their links lead somewhere."""
 
 import re
 import shlex
+import textwrap
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from dicetown_train.cli import _parser
+from dicetown_train.cli.train import overrides_from
+from dicetown_train.recipe_files import load_recipe
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,12 +20,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=[page.name for page in pages])
+def pages(wanted):
+    found = [page for page in PAGES if wanted(page)]
+    return pytest.mark.parametrize("page", found, ids=[page.name for page in found])
 
 
-@pages_with("python")
+@pages(lambda page: blocks(page, "python"))
 def test_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "snippet"}
@@ -29,15 +33,54 @@ def test_snippets_run(page, tmp_path, monkeypatch):
         exec(compile(block, page.name, "exec"), namespace)
 
 
-@pages_with("sh")
+def test_the_sample_of_a_rule_test_is_a_real_one():
+    [sample] = blocks(ROOT / "docs" / "testing.md", "text")
+    assert (
+        textwrap.indent(sample, "    ") in (ROOT / "tests/rules/test_mine_and_bank.py").read_text()
+    )
+
+
+def commands(page):
+    """Those in blocks, and those in the text that are more than a command's name."""
+    text = page.read_text("utf-8")
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    lines += re.findall(r"`((?:make|pip|python|dicetown \w+) [^`]+)`", text)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def check_dicetown(arguments):
+    args = _parser().parse_args(arguments)
+    if getattr(args, "config", None):
+        load_recipe(args.config, overrides_from(args))
+
+
+def check_make(arguments):
+    makefiles = (ROOT / "Makefile", ROOT / "tests/integrations/environments.mk")
+    assert any(f"\n{arguments[0]}:" in makefile.read_text() for makefile in makefiles)
+
+
+def check_pip(arguments):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert arguments[0] == "install"
+    assert arguments[1] in (".", *(f".[{extra}]" for extra in project["optional-dependencies"]))
+
+
+def check_python(arguments):
+    script = (ROOT / arguments[0]).read_text("utf-8")
+    assert all(f'"{flag}"' in script for flag in arguments if flag.startswith("--"))
+
+
+@pages(commands)
 def test_commands_exist(page):
-    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M)
-    for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
-        program, *arguments = shlex.split(line, comments=True) or [""]
-        if program == "dicetown":
-            assert _parser().parse_args(arguments).run
-        elif program == "make":
-            assert arguments[0] in targets
+    checks = {
+        "dicetown": check_dicetown,
+        "make": check_make,
+        "pip": check_pip,
+        "python": check_python,
+    }
+    for program, *arguments in commands(page):
+        if program != "source":
+            checks[program](arguments)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -15,7 +15,7 @@ from dicetown_env.core.agenda import Decision
 from dicetown_env.core.dice import FACES, KEEP_PRICE, SET_COUNTS, SET_SIZE
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
-from dicetown_env.encoding.sight import OBSERVATION, SIGHT
+from dicetown_env.encoding.sight import SIGHT
 
 _FIELD_SIZE = FIELD.itemsize
 
@@ -106,10 +106,9 @@ def legal_actions(observations: Observations, masks: Masks) -> Array:
     return legal
 
 
-def keeps_or_wait(observations: Observations) -> Array:
+def keeps_or_wait(seen: dict[str, Array]) -> Array:
     """In place of `legal_actions` where there is no mask. The keeps matter most to a value."""
-    seen = OBSERVATION.decode(observations)
-    legal = np.full((len(observations), MAX_LEGAL), -1)
+    legal = np.full((len(seen["cup"]), MAX_LEGAL), -1)
     legal[:, 0] = WAIT
     for row in np.flatnonzero(seen["decision"][:, Decision.KEEP]):
         in_cup = (seen["cup"][row] >= SET_COUNTS).all(axis=1)

@@ -1,13 +1,13 @@
 """The traits of a move: above all, the hand of dice that it leaves and what that stands to win."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
 from dicetown_agents.policies.endings import UNIT, Endings
 from dicetown_agents.policies.features import best_deed, bid_size, likely_points
 from dicetown_agents.policies.odds import Field, best_hand
-from dicetown_env.compiler import Array, Record, compiled, dtype_of
+from dicetown_env.compiler import Array, Record, compiled, dtype_of, float_span
 from dicetown_env.core.actions import DOLLAR, NUGGET, Verb
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import DEED_CARDS, HAND_CARDS, WORTH, Card
@@ -70,15 +70,9 @@ class Traits(Record):
     seat_controlled: Number
 
 
-def span(floats: Any, name: str) -> slice:
-    """Where a field lies in the dtype of a record of float32."""
-    field, offset = floats.fields[name]
-    return slice(offset // 4, (offset + field.itemsize) // 4)
-
-
 TRAIT_RECORD = dtype_of(Traits)
 TRAITS = TRAIT_RECORD.itemsize // 4
-JUDGED_TRAITS = span(TRAIT_RECORD, "passes").start
+JUDGED_TRAITS = float_span(TRAIT_RECORD, "passes").start
 
 _TIE_SHARE = np.float32(0.4)  # About how often a tie is won.
 _LOCATION_OF = np.array([*range(Location.TOWN_HALL), Location.PRAIRIE])  # By face.

@@ -57,9 +57,10 @@ class Hands(Network):
         return decisions.legal, self._score(decisions).logits
 
     def values(self, observations: Observations) -> Array:
-        decisions = describe(observations, keeps_or_wait(observations))
+        seen = OBSERVATION.decode(observations)
+        decisions = describe(observations, keeps_or_wait(seen))
         _, values = self._score(decisions).values(decisions)
-        rivals = OBSERVATION.decode(observations)["seated"][:, 2:].sum(axis=1, dtype=np.float32) + 1
+        rivals = seen["seated"][:, 2:].sum(axis=1, dtype=np.float32) + 1
         return values[:, WINNING] - (1 - values[:, WINNING]) / rivals
 
 

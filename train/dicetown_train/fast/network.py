@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from dicetown_agents.policies.features import FEATURES
-from dicetown_agents.policies.moves import JUDGED_TRAITS, span
+from dicetown_agents.policies.moves import JUDGED_TRAITS
 from dicetown_agents.policies.scoring import (
     BLENDS,
     CRITICS,
@@ -16,8 +16,9 @@ from dicetown_agents.policies.scoring import (
     TRUST_SCALE,
     VERDICT_SCALE,
 )
+from dicetown_env.compiler import float_span
 
-_SPANS = {name: span(JUDGEMENT, name) for name in JUDGEMENT.names or ()}
+_SPANS = {name: float_span(JUDGEMENT, name) for name in JUDGEMENT.names or ()}
 # All but these start near 0, so that the first policy plays at random.
 _FIRST_GAINS = {"weights": 0.05, "shifts": 0.5, "outlook": 0.1}
 
