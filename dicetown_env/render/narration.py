@@ -7,9 +7,11 @@ from dicetown_env.render.words import (
     LOCATION_TITLES,
     Names,
     card_title,
+    card_titles,
     counted,
     goods,
     listed,
+    prize_title,
     seat_name,
 )
 
@@ -35,24 +37,64 @@ _ACTIONS = {
 
 def narrate(events: Iterable[Event], names: Names = None) -> list[str]:
     """One sentence for each event worth telling."""
-    return [told for event in events if (told := sentence(event, names))]
+    narrator = Narrator(names)
+    return [told for event in events if (told := narrator.tell(event))]
 
 
-def sentence(event: Event, names: Names = None) -> str | None:
-    """None for an event with nothing to tell, such as a roll under another player's cup."""
-    if "seat" not in event:
-        return _town_news(event, names)
-    deed = _what_they_do(event, names)
-    return deed and f"{seat_name(event['seat'], names, capital=True)} {deed}."
+class Narrator:
+    """Takes one seat's events in order, because what an event means depends on those before it."""
+
+    def __init__(self, names: Names = None) -> None:
+        self._names = names
+        self._last_won: str | None = None
+        self._brutes: set[int] = set()  # Who has played one on the latest keeps.
+        self._open_bids: dict[int, str] = {}
+
+    def tell(self, event: Event) -> str | None:
+        """None if there is nothing new to tell, as with a roll under another player's cup."""
+        if "seat" in event:
+            deed = self._in_context(event)
+            told = deed and f"{seat_name(event['seat'], self._names, capital=True)} {deed}."
+        else:
+            told = _town_news(event, self._names, self._last_won)
+        self._remember(event)
+        return told
+
+    def _in_context(self, event: Event) -> str | None:
+        seat = event["seat"]
+        match event["type"]:
+            case "control" if event["location"] == self._last_won:
+                return f"is runner-up at {LOCATION_TITLES[event['location']]}"
+            case "pay" if event["to"] is None:  # The keep was told with its price.
+                return f"pays ${event['dollars']} after all" if seat in self._brutes else None
+            case "bid" if _bid(event) == self._open_bids.get(seat):
+                return "bids no more"
+            case "show_bid" if seat in self._open_bids:  # Only its cards can be news.
+                known = _bid(event) == self._open_bids[seat]
+                return None if known else f"shows the Sheriff {_cards(event)}"
+        return _what_they_do(event, self._names)
+
+    def _remember(self, event: Event) -> None:
+        match event["type"]:
+            case "round" | "control":
+                self._last_won = event.get("location")
+                self._open_bids.clear()
+            case "bid":
+                self._open_bids[event["seat"]] = _bid(event)
+            case "keep":
+                self._brutes.clear()
+            case "play" if event["card"] == "brute":
+                self._brutes.add(event["seat"])
 
 
-def _town_news(event: Event, names: Names) -> str:
+def _town_news(event: Event, names: Names, last_won: str | None) -> str:
     match event["type"]:
         case "round":
             return f"Round {event['round']} begins."
         case "tie":
             tied = listed(seat_name(seat, names) for seat in event["seats"])
-            return f"There is a tie for {LOCATION_TITLES[event['location']]} between {tied}."
+            prize = prize_title(event["location"], event["location"] == last_won)
+            return f"There is a tie for {prize} between {tied}."
         case "stagecoach":
             return f"The stagecoach brings ${event['dollars']} to the Bank."
         case "turn_up":
@@ -68,7 +110,7 @@ def _card(event: Event) -> str:
 
 def _cards(event: Event, kind: str = "card") -> str:
     if "cards" in event:
-        return listed(map(card_title, event["cards"]))
+        return listed(card_titles(event["cards"]))
     return counted(event["count"], kind)
 
 
@@ -92,16 +134,17 @@ def _what_they_do(event: Event, names: Names) -> str | None:
         case "last_roll":
             return f"makes a last roll of {event['dice']}"
         case "turn":
-            return f"wants to turn a die from {event['old']} to {event['new']}"
+            return f"turns a die from {event['old']} to {event['new']}"
         case "play" if event["card"] == "wanted":
             return "cancels that with Wanted"
+        case "play" if event["card"] == "brute":
+            return "plays Brute instead of paying"
         case "play":
             return f"plays {_card(event)}"
         case "pass":
             return f"holds back {_card(event)}"
         case "pay":
-            payee = "the stagecoach" if event["to"] is None else who("to")
-            return f"pays ${event['dollars']} to {payee}"
+            return f"pays ${event['dollars']} to {who('to')}"
         case "give_nugget":
             return f"gives a nugget to {who('to')}"
         case "bid":

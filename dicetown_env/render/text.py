@@ -11,6 +11,7 @@ from dicetown_env.render.words import (
     counted,
     goods,
     listed,
+    prize_title,
     seat_name,
 )
 
@@ -59,10 +60,12 @@ def question(view: View, names: Names = None) -> str:
         "" if decision[key] is None else seat_name(decision[key], names)
         for key in ("about_seat", "victim")
     )
+    location = view["location"]
+    won = any(location in player["controlled"] for player in view["players"])
     asked = _QUESTIONS[decision["type"]].format(
         amount=decision["amount"],
         card=card_title(decision["card"] or ""),
-        location=LOCATION_TITLES.get(view["location"]),
+        location=location and prize_title(location, won),
         about=about,
         victim=victim,
     )

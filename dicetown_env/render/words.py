@@ -1,5 +1,6 @@
 """What cards, places and seats are called, and what each card does."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 Names = Sequence[str] | None  # A display name for each seat; by default "seat 0" and so on.
@@ -44,7 +45,10 @@ _EFFECTS = {
     "diamonds": "Each opponent pays you $1 when you rob the Bank.",
     "clubs": "Steals one more cow, while the prairie has any.",
 }
-_CLASSIC_CHEATER = "Before a roll, puts one die under your cup on the face of your choice."
+_CLASSIC_EFFECTS = _EFFECTS | {
+    "cheater": "Before a roll, puts one die under your cup on the face of your choice.",
+    "charm": "Each opponent gives you a nugget. You need an Ace to drink it.",
+}
 
 
 def card_title(card: str) -> str:
@@ -52,11 +56,21 @@ def card_title(card: str) -> str:
     return card.replace("_", " ").title()
 
 
+def card_titles(cards: Iterable[str]) -> list[str]:
+    """Equal cards are named once, as in 'Deed 4 x3'."""
+    return [card_title(card) + f" x{n}" * (n > 1) for card, n in Counter(cards).items()]
+
+
 def card_effect(card: str, edition: str = "revised") -> str:
     """One sentence on what a deed, store card, elixir or cowboy does."""
     if card[-1].isdigit():
         return f"Worth {counted(int(card[-1]), 'point')}."
-    return _CLASSIC_CHEATER if (card, edition) == ("cheater", "classic") else _EFFECTS[card]
+    return (_CLASSIC_EFFECTS if edition == "classic" else _EFFECTS)[card]
+
+
+def prize_title(location: str, already_won: bool) -> str:
+    """What a tie is for. Only with second actions is a location contested once it has been won."""
+    return "second place at " * already_won + LOCATION_TITLES[location]
 
 
 def seat_name(seat: int, names: Names = None, *, capital: bool = False) -> str:
@@ -81,7 +95,7 @@ def goods(dollars: int, nuggets: int, count: int, cards: Sequence[str] = ()) -> 
     items = [f"${dollars}"] if dollars else []
     if nuggets:
         items.append(counted(nuggets, "nugget"))
-    items += map(card_title, cards)
+    items += card_titles(cards)
     if count > len(cards):
         items.append(counted(count - len(cards), "card"))
     return listed(items)

@@ -9,9 +9,10 @@ from dicetown_env.core.cards import CARD_NAMES
 from dicetown_env.core.news import Event
 from dicetown_env.events import DECISION_NAMES
 from dicetown_env.render import render
-from dicetown_env.render.narration import narrate, sentence
+from dicetown_env.render.narration import Narrator, narrate
 from dicetown_env.render.text import describe, question
 from dicetown_env.render.words import card_effect, card_title
+from tabletop import Table, hand, miner, sheriff
 
 LONG_GAMES = [
     Rules(players=3, cowboys=True, second_actions=True, bribery="open"),
@@ -70,6 +71,44 @@ def test_a_clear_win_is_not_told_as_a_tie():
     ]
 
 
+def test_a_keep_is_paid_for_once():
+    def money(*actions, cards=()):
+        own = hand(cup="9 J K K A", dollars=3, cards=cards)
+        table = Table(own, hand(cup="9 9 9 9 9", cards=["wanted"]), sheriff=0)
+        story = narrate(table.play("keep K K", "keep 9", *actions).game.events())
+        return [told for told in story if "$" in told or "pay" in told]
+
+    keep, brute = "Seat 0 keeps K K for $1.", "Seat 0 plays Brute instead of paying."
+    assert money() == money("pass", cards=["brute"]) == [keep]
+    assert money("play brute", "pass", cards=["brute"]) == [keep, brute]
+    cancelled = money("play brute", "play wanted", cards=["brute"])
+    assert cancelled == [keep, brute, "Seat 0 pays $1 after all."]
+
+
+def test_an_open_bid_is_told_once_and_the_sheriff_is_then_shown_its_cards():
+    table = Table(miner(dollars=3, deeds=[2, 2]), miner(dollars=3), sheriff(), bribery="open")
+    table.play("offer deed_2", "offer deed_2", "pass", "offer dollar", "pass", "pass")
+    bids = ["Seat 1 bids $1.", "Seat 0 bids no more."]
+    assert narrate(table.game.events(0))[2:] == ["Seat 0 bids Deed 2 x2.", *bids]
+    shown = "Seat 0 shows the Sheriff Deed 2 x2."
+    assert narrate(table.game.events(2))[2:] == ["Seat 0 bids 2 cards.", *bids, shown]
+
+
+def test_a_runner_up_is_called_one():
+    players = hand("9 9 9 9 A"), hand("10 10 10 10 A"), hand("K K A A A")
+    table = Table(*players, cowboys=True, second_actions=True, bribery="off")
+    table.play("take faceup", "steal cows")
+    assert question(table.game.view(2)) == "who gets second place at the Prairie"
+    story = narrate(table.play("choose +1").game.events())
+    assert [told for told in story if "the Town Hall" in told or "the Prairie" in told] == [
+        "Seat 1 controls the Town Hall.",
+        "Seat 0 is runner-up at the Town Hall.",
+        "Seat 2 controls the Prairie.",
+        "There is a tie for second place at the Prairie between seat 0 and seat 1.",
+        "Seat 0 is runner-up at the Prairie.",
+    ]
+
+
 def test_every_event_and_decision_has_its_words():
     told, asked = set(), set()
     for seed in range(45):
@@ -81,7 +120,8 @@ def test_every_event_and_decision_has_its_words():
                 asked.add(view["decision"]["type"])
             game.step(rng.choice(game.legal_actions()))
         assert "The game is over" in render(game, "ansi", 0)
-        told |= {event["type"] for event in game.events() if sentence(event)}
+        narrator = Narrator()
+        told |= {event["type"] for event in game.events() if narrator.tell(event)}
     assert told == {event.name.lower() for event in Event}
     for decision in set(DECISION_NAMES) - asked:
         view["decision"]["type"] = decision

@@ -5,12 +5,14 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from dicetown_agents.table.guide import guide
 from dicetown_agents.table.prompts import prompt
-from dicetown_agents.table.scenes import Stage, story
+from dicetown_agents.table.scenes import Stage, scenes
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import AgentFailed
 from dicetown_env import Game, Rules
 from dicetown_env.events import DECISION_NAMES, KINDS
+from dicetown_env.render.narration import Narrator, narrate
 from dicetown_env.render.reading import claimants, places, points_seen, poker_hand
 from table_guests import Timid, finished, follow_hint, legal_names, own_moves, sit, voice
 from tabletop import Table, hand, sheriff
@@ -141,7 +143,31 @@ def test_hints_do_not_change_the_game():
     for action in own_moves(advised):
         alone.play(action)
     assert alone.game.record() == advised.game.record()
-    assert advised.story == story(advised.game.events(0))
+
+
+def test_a_story_told_a_move_at_a_time_is_the_whole_story():
+    sitting = finished(sit(cowboys=True, second_actions=True, bribery="open"))
+    assert [line["text"] for line in sitting.story] == narrate(sitting.game.events(0))
+
+
+def test_a_die_turns_in_the_scene_that_says_so():
+    table = Table(hand("J", cup="9 9 9 9", cards=["cheater"]), hand(cup="9 9 9 9 9"))
+    game = table.play("keep 9", "keep 9").game
+    before, seen = game.view(0), len(game.events(0))
+    game.step("turn J Q")
+    shown = scenes(before, game.events(0, seen), Narrator())
+    dice = {scene["line"]["text"]: scene["board"]["players"][0]["dice"] for scene in shown}
+    assert dice["Seat 0 turns a die from J to Q."] == "9 Q"
+
+
+def test_the_guide_explains_second_actions_only_as_far_as_they_apply():
+    def told(**options):
+        text = str(guide(Rules(cowboys=True, **options)))
+        return "Second actions" in text, "runner-up" in text
+
+    assert told() == (False, False)
+    assert told(second_actions=True, players=2) == (True, False)
+    assert told(second_actions=True, players=3) == (True, True)
 
 
 @pytest.mark.parametrize("answer", [lambda: 1 / 0, lambda: np.array([0]), lambda: "keep"])

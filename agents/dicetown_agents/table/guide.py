@@ -3,6 +3,15 @@
 from dicetown_env import Rules
 
 
+def _second_actions(rules: Rules) -> list[str]:
+    choice = "Second actions: the Town Hall's winner takes the face-up deed or draws one unseen."
+    runner_up = (
+        " There and on the Prairie, the runner-up gets the action that the winner left, which "
+        "counts as a win. On the Prairie that takes an Ace."
+    )
+    return [choice + runner_up * (rules.players > 2)] if rules.second_actions else []
+
+
 def guide(rules: Rules) -> list[tuple[str, list[str]]]:
     """Headings and their points, for these options only."""
     straight = " straight," if rules.straights else ""
@@ -17,6 +26,7 @@ def guide(rules: Rules) -> list[tuple[str, list[str]]]:
         f"Best poker hand: the Town Hall gives {deeds}. Hands rank pair, two pair, three of a "
         f"kind,{straight} full house, four of a kind, five of a kind.",
         *(["Most Aces: steal cows or recruit a cowboy on the Prairie."] if rules.cowboys else []),
+        *_second_actions(rules),
         "Whoever won nothing gets an elixir from Doc Badluck.",
     ]
     herds = "The biggest herd scores 10, a Rodeo card 10, and a branded deed 1 more."

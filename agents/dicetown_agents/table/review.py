@@ -6,6 +6,7 @@ from dicetown_agents.table.scenes import Json, board, story
 from dicetown_agents.table.sitting import result
 from dicetown_agents.table.voices import Voice
 from dicetown_env import Game
+from dicetown_env.render.narration import Narrator
 
 
 class _Stories:
@@ -15,13 +16,14 @@ class _Stories:
         self._game = game
         self.lines: list[list[Json]] = [[] for _ in range(game.rules.players + 1)]
         self._events_seen = [0] * len(self.lines)
+        self._narrators = [Narrator() for _ in self.lines]
 
     def catch_up(self, seat: int | None) -> int:
         """Bring one story up to date, and return its length."""
         index = -1 if seat is None else seat
         events = self._game.events(seat, self._events_seen[index])
         self._events_seen[index] += len(events)
-        self.lines[index] += story(events)
+        self.lines[index] += story(events, self._narrators[index])
         return len(self.lines[index])
 
 

@@ -6,11 +6,12 @@ game between its decisions would not do: where play pauses betrays who holds a c
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from dicetown_env.core.cards import CARD_NAMES, DECK_OF
 from dicetown_env.events import DECK_NAMES
-from dicetown_env.render.narration import Event, sentence
+from dicetown_env.render.narration import Event, Narrator
 from dicetown_env.render.reading import (
     View,
     claimants,
@@ -42,25 +43,27 @@ def board(view: View) -> Json:
     return {**view, "players": players, "town": town}
 
 
-def line(event: Event) -> Json | None:
+def line(event: Event, narrator: Narrator) -> Json | None:
     """An event as a line of the story, if there is anything to tell."""
-    text = sentence(event)
+    text = narrator.tell(event)
     if not text:
         return None
     used = event["card"] if event["type"] in ("play", "drink") else None
     return {"text": text, "type": event["type"], "seat": event.get("seat"), "card": used}
 
 
-def story(events: Sequence[Event]) -> list[Json]:
-    return [told for event in events if (told := line(event))]
+def story(events: Sequence[Event], narrator: Narrator) -> list[Json]:
+    return [told for event in events if (told := line(event, narrator))]
 
 
-def scenes(before: View, events: Sequence[Event]) -> Iterator[Json]:
+def scenes(before: View, events: Sequence[Event], narrator: Narrator) -> Iterator[Json]:
     """A line and a board for each event worth telling."""
     stage = Stage(before)
-    for event in events:
+    for event, following in zip_longest(events, events[1:]):
         stage.show(event)
-        if told := line(event):
+        if following:  # So that a die turns in the scene that says so.
+            stage.finish_turn(following)
+        if told := line(event, narrator):
             yield {"line": told, "board": board(_copy(stage.view))}
 
 
@@ -84,17 +87,20 @@ class Stage:
         self.view = _copy(before)
         self._players: list[Json] = self.view["players"]
         asked, self.view["decision"] = self.view["decision"], None
-        # A Cheater turns its die only if the next event is not Wanted.
         self._turning = (asked["about_seat"], *asked["turn"]) if asked and asked["turn"] else None
         self._deeds_drawn = bool(asked) and asked["type"] == "persuasion_deed"
 
-    def show(self, event: Event) -> None:
-        if self._turning and (event["type"], event.get("card")) != ("play", "wanted"):
+    def finish_turn(self, following: Event) -> None:
+        """A Cheater turns its die only if the next event is not Wanted."""
+        if self._turning and (following["type"], following.get("card")) != ("play", "wanted"):
             seat, old, new = self._turning
             dice = [*self._players[seat]["dice"].split(), new]
             dice.remove(old)
             self._players[seat]["dice"] = in_order(dice)
         self._turning = None
+
+    def show(self, event: Event) -> None:
+        self.finish_turn(event)
         if "seat" in event:
             self._move_dice(event, self._players[event["seat"]])
             self._move_goods(event, self._players[event["seat"]])

@@ -10,6 +10,7 @@ from dicetown_agents.table.scenes import Json, board, scenes, story
 from dicetown_agents.table.voices import Voice
 from dicetown_env import Game
 from dicetown_env.checks import brief, whole_number
+from dicetown_env.render.narration import Narrator
 from dicetown_env.render.reading import View
 from dicetown_env.render.words import goods
 
@@ -44,8 +45,8 @@ class Sitting:
         self._hint: Json | None = None
         self._let_agents_play()
         self.view = game.view(seat)
-        events = game.events(seat)
-        self.story, self._events_seen = story(events), len(events)
+        events, self._narrator = game.events(seat), Narrator()
+        self.story, self._events_seen = story(events, self._narrator), len(events)
 
     @property
     def names(self) -> list[str]:
@@ -91,7 +92,7 @@ class Sitting:
             self.game, self._counter = game, counter
             raise
         events = self.game.events(self.seat, self._events_seen)
-        played = list(scenes(self.view, events))
+        played = list(scenes(self.view, events, self._narrator))
         self.view, self._hint = self.game.view(self.seat), None
         self._events_seen += len(events)
         self.story += [scene["line"] for scene in played]
