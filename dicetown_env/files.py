@@ -9,8 +9,11 @@ MAX_FILE_BYTES = 32 * 2**20
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    with Path(path).open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise type(error)(f"cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_FILE_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
     return data

@@ -14,6 +14,7 @@ from dicetown_agents.evaluation.games import Played
 FORMAT = 1  # Of the JSON summaries and the CSV.
 INDEX = "games.csv"
 _RECORDS = "game-[0-9]*.json"
+_OVERWRITE = "add --overwrite (in Python, overwrite=True)"
 
 PathLike = str | os.PathLike[str]
 
@@ -26,7 +27,7 @@ def file_to_write(path: PathLike, overwrite: bool) -> Path:
     if not path.exists():
         _check_folder(path.parent)
     elif path.stat().st_size and not overwrite:
-        raise FileExistsError(f"{path} exists; give another name, or ask to overwrite it")
+        raise FileExistsError(f"{path} exists; give another name, or {_OVERWRITE}")
     elif not os.access(path, os.W_OK):
         raise PermissionError(f"{path} is read-only; give another name")
     return path
@@ -37,7 +38,7 @@ def folder_to_fill(path: PathLike, overwrite: bool) -> Path:
     path = Path(path).expanduser()
     _check_folder(path)
     if not overwrite and (any(path.glob(_RECORDS)) or (path / INDEX).exists()):
-        raise FileExistsError(f"{path} holds games; give another folder, or ask to overwrite them")
+        raise FileExistsError(f"{path} holds games; give another folder, or {_OVERWRITE}")
     return path
 
 
