@@ -20,9 +20,10 @@ from dicetown_env.render.reading import (
     Place,
     View,
     claimants,
+    elixirs_on_offer,
     places,
-    points_seen,
     poker_hand,
+    score_seen,
     unseen_cards,
 )
 from dicetown_env.render.text import question
@@ -34,6 +35,7 @@ _SEATS = Rect(12, 298, 1096, 254)
 _NEWS = Rect(12, 562, 1096, 98)
 _SKY = 144
 _STORY_WIDTH = 640
+_NARROWEST_LETTER = 6  # Pixels. A sentence is cut rather than shrunk any further.
 _GAP = 8
 
 WOOD, STREET, PAPER, LIT = "#2b1d14", "#a9713f", "#fbf3e0", "#fff3bf"
@@ -90,8 +92,8 @@ def _cowboy(suit: str) -> Surface:
     return stacked(box(22, 27, WHITE, 3, "#9a7430"), art(suit, 16, 16))
 
 
-def _chip(words: str, fill: str = "#d5e6f2") -> Surface:
-    label = text(words, 18, INK)
+def _chip(words: str, fill: str = "#d5e6f2", widest: int = 200) -> Surface:
+    label = text(words, 18, INK, widest)
     return stacked(box(label.get_width() + 12, 20, fill, 4), label)
 
 
@@ -112,13 +114,15 @@ def _stock(view: View, place: Place) -> list[list[Surface]]:
             held = [[_chip("Marshall")]] if view["badge_held"] else []
             return [[_counter("badge", f"Seat {view['sheriff']}", 22)], *held]
         case "town_hall":
-            return [
-                [*map(_deed, view["deed_row"]), text(f"+{view['deck_sizes']['deed']}", 20, FADED)]
-            ]
+            deck, row = view["deck_sizes"]["deed"], [*map(_deed, view["deed_row"])]
+            row += [text(f"+{deck}", 20, FADED)] if deck else []
+            return [row or [text("No deeds left", 18, FADED)]]
         case "prairie":
             return [[_counter("cow", view["prairie"]), *map(_cowboy, view["cowboy_row"])]]
-        case "doc" if view["elixir_row"]:
-            return [[_chip(card_title(elixir), "#e6d9fa")] for elixir in view["elixir_row"]]
+        case "doc" if titles := [*map(card_title, elixirs_on_offer(view))]:
+            half = (len(titles) + 1) // 2
+            rows = filter(None, (titles[:half], titles[half:]))
+            return [[_chip(", ".join(row), "#e6d9fa", 110)] for row in rows]
     return [[text(place.prize, 18, FADED, 116)]]
 
 
@@ -179,10 +183,9 @@ def _holdings(player: View) -> list[Surface]:
 def _draw_banner(canvas: Canvas, view: View, seat: int, area: Rect) -> Rect:
     banner = canvas.put(box(area.width, 36, SEAT_COLOURS[seat], 10), midtop=area.midtop)
     badge = [art("badge", 24, 24)] if seat == view["sheriff"] else []
-    unsure = "+" if any(unseen_cards(view["players"][seat])) else ""
     title = in_a_row([text(f"Seat {seat}", 26, WHITE), *badge], 6)
     canvas.put(title, midleft=banner.move(10, 0).midleft)
-    score = text(f"score {points_seen(view, seat)}{unsure}", 24, WHITE)
+    score = text(f"score {score_seen(view, seat)}", 24, WHITE)
     canvas.put(score, midright=banner.move(-10, 0).midright)
     return banner
 
@@ -214,9 +217,10 @@ def _draw_seat(canvas: Canvas, view: View, seat: int, area: Rect) -> None:
 def _draw_news(canvas: Canvas, view: View, story: Sequence[str]) -> None:
     canvas.put(box(*_NEWS.size, PAPER, 10), center=_NEWS.center)
     inner = _NEWS.inflate(-28, -18)
+    width = _STORY_WIDTH if view["decision"] else inner.width
     for age, sentence in enumerate(reversed(story[-4:])):
-        sentence = textwrap.shorten(sentence, 96, placeholder=" ...")
-        line = text(sentence, 21 if age else 26, FADED if age else INK, _STORY_WIDTH)
+        sentence = textwrap.shorten(sentence, width // _NARROWEST_LETTER, placeholder=" ...")
+        line = text(sentence, 21 if age else 26, FADED if age else INK, width)
         canvas.put(line, bottomleft=(inner.left, inner.bottom - 20 * age - 3 * bool(age)))
     if decision := view["decision"]:
         decider = text(f"Seat {decision['seat']} decides", 26, SEAT_COLOURS[decision["seat"]])

@@ -42,6 +42,12 @@ def places(view: View) -> list[Place]:
     return [place for place in _PLACES if place.key != "prairie" or view["rules"]["cowboys"]]
 
 
+def elixirs_on_offer(view: View) -> list[str]:
+    """The classic Doc has no row, but always the same four."""
+    classic = view["rules"]["edition"] == "classic"
+    return ["wealth", "fortune", "protection", "charm"] if classic else view["elixir_row"]
+
+
 def in_order(faces: list[str]) -> str:
     """Dice as views spell them: low to high."""
     return " ".join(sorted(faces, key=FACE_NAMES.index))
@@ -93,3 +99,8 @@ def points_seen(view: View, seat: int) -> int:
         + RODEO_POINTS * player["rodeos"]
         + herd_points * (player["herd"] == max(herds) > 0)
     )
+
+
+def score_seen(view: View, seat: int) -> str:
+    """With a `+` if it leaves cards out."""
+    return f"{points_seen(view, seat)}{'+' * any(unseen_cards(view['players'][seat]))}"

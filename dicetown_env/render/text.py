@@ -1,10 +1,11 @@
 """A `game.view(seat)` as plain text."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from dicetown_env.render.reading import View, elixirs_on_offer, score_seen
 from dicetown_env.render.words import (
+    GIFTS,
     LOCATION_TITLES,
     Names,
     card_title,
@@ -14,8 +15,6 @@ from dicetown_env.render.words import (
     prize_title,
     seat_name,
 )
-
-View = Mapping[str, Any]
 
 WIDTH = 88
 _QUESTIONS = {
@@ -40,8 +39,8 @@ _QUESTIONS = {
     "patient": "who sees the Doc next",
     "drink": "which elixir to drink",
     "protect": "which deed to protect",
-    "giver": "whom to ask for a gift",
-    "gift": "what to give {about}",
+    "giver": "whom to ask for a {gift}",
+    "gift": "which {gift} to give {about}",
     "winner": "who wins the tied game",
 }
 
@@ -66,6 +65,7 @@ def question(view: View, names: Names = None) -> str:
         amount=decision["amount"],
         card=card_title(decision["card"] or ""),
         location=location and prize_title(location, won),
+        gift=GIFTS.get(decision["card"]),
         about=about,
         victim=victim,
     )
@@ -103,7 +103,7 @@ def _town(view: View) -> Iterator[str]:
         supplies += [f"prairie {counted(view['prairie'], 'cow')}", counted(view["rodeos"], "Rodeo")]
     yield from _row("town", supplies)
     yield from _row("deed row", _deeds(view["deed_row"]))
-    yield from _row("elixirs", _titles(view["elixir_row"]))
+    yield from _row("elixirs", _titles(elixirs_on_offer(view)))
     yield from _row("cowboys", _titles(view["cowboy_row"]))
     sizes = view["deck_sizes"].items()
     yield from _row("decks", [counted(size, f"{deck} card") for deck, size in sizes if size])
@@ -121,8 +121,9 @@ def _player(view: View, seat: int, names: Names) -> Iterator[str]:
     wealth = [f"${player['dollars']}", counted(player["nuggets"], "nugget")]
     if view["rules"]["cowboys"]:
         wealth += [counted(player["herd"], "cow"), counted(player["rodeos"], "Rodeo")]
+    score = score_seen(view, seat)
     notes = "".join(f" ({mark})" for mark, holds in marks.items() if holds)
-    yield f"{seat_name(seat, names, capital=True)}{notes}: {', '.join(wealth)}"
+    yield f"{seat_name(seat, names, capital=True)}{notes}: {', '.join(wealth)}; score {score}"
     for label, key in (("set aside", "dice"), ("cup", "cup"), ("keeping", "keep")):
         yield from _row(label, [player[key]])
     yield from _row("hand", _hand(player))

@@ -16,6 +16,8 @@ LOCATION_TITLES = {
     "doc": "Doc Badluck",
 }
 
+GIFTS = {"domination": "deed", "friendship": "store card"}  # What each elixir asks for.
+
 _EFFECTS = {
     "brute": "Makes one keep of two or more dice free.",
     "cheater": "After a keep, turns one of your set-aside dice to any other face.",

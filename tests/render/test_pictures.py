@@ -8,8 +8,10 @@ from moviepy.video.io.VideoFileClip import VideoFileClip
 from pettingzoo.test import render_test
 
 import dicetown_env.render
+import dicetown_env.render.picture
 from dicetown_env import Game, Rules, dicetown_v0
 from dicetown_env.render import close_window, render
+from dicetown_env.render.canvas import text
 from dicetown_env.render.picture import SIZE
 from tabletop import Table, hand
 
@@ -62,6 +64,21 @@ def test_the_biggest_hand_stays_inside_its_seat():
     rows, columns = np.nonzero(changed[290:])  # Below the town, whose decks differ.
     assert columns.max() < SIZE[0] / 5 + 12
     assert rows.max() + 290 < 552
+
+
+def test_a_last_frame_names_a_whole_hand_an_empty_town_hall_and_the_classic_elixirs(monkeypatch):
+    written = []
+    monkeypatch.setattr(
+        dicetown_env.render.picture, "text", lambda *args: written.append(args[0]) or text(*args)
+    )
+    cards = [f"equipment_{worth}" for worth in (1, 2, 3, 4, 5, 8)]
+    players = hand("9 9 9 9 9", deeds=[1, 1, 2, 3, 4], cards=cards), hand("K K K K K")
+    game = Table(*players, edition="classic", deed_row=[5], deed_deck=[]).game
+    render(game, "rgb_array")
+    shown = next(line for line in written if line.startswith("Seat 0 shows"))
+    assert shown.endswith("and Equipment 8.")
+    assert {"No deeds left", "Wealth, Fortune", "Protection, Charm"} <= set(written)
+    assert "+0" not in written
 
 
 def test_the_window_shows_the_picture_and_can_be_dismissed():

@@ -10,9 +10,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from dicetown_agents.table.terminal import play_in_text
 from dicetown_env import Game
 from dicetown_train.cli import main
-from table_guests import SHORT, Client, finished, sit
+from table_guests import SHORT, Client, finished, own_moves, sit
+from tabletop import Table, hand, miner, sheriff
 
 PLAY = ["play", "--terminal", "--seed", "5", "--opponents", "greedy", "--hint", "greedy"]
 POLICY = ["--policy", "table_guests:Opinionated"]
@@ -52,8 +54,55 @@ def test_the_terminal_helps_forgives_and_saves_a_game_that_is_left(run, tmp_path
     assert shown.count("The options are numbered") == 3
     assert "greedy says: Keep " in shown
     assert "Most 9s" in shown
+    assert "Seat 0 (you): $8, 0 nuggets; score 4\n" in shown.replace(" (Sheriff)", "")
     actions = json.loads((tmp_path / "mine.json").read_text())["actions"]
     assert [action for seat, action in actions if seat == 0] == [f"keep {cup[0]} {cup[-1]}"]
+
+
+@pytest.mark.parametrize("bribery", ["sealed", "open"])
+def test_whatever_a_hint_says_can_be_typed(monkeypatch, bribery):
+    typed, followed = (sit(cowboys=True, bribery=bribery, nuggets=15) for _ in range(2))
+    answers = (typed.hint()["label"] for _ in range(500))
+    monkeypatch.setattr("builtins.input", lambda _: next(answers))
+    play_in_text(typed)
+    assert typed.story == finished(followed).story
+    assert sum(move.startswith("offer") for move in own_moves(typed)) > 10
+
+
+def type_in(monkeypatch, sitting, *lines):
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(lines)))
+    play_in_text(sitting)
+    return own_moves(sitting)
+
+
+@pytest.mark.parametrize(
+    ("typed", "items"),
+    [
+        ("Offer nothing", []),
+        ("pass", []),
+        ("2", ["dollar"]),
+        ("$13", ["dollar"] * 13),
+        ("bid 2 dollars,a nugget, and deed_4", ["dollar", "dollar", "nugget", "deed_4"]),
+        ("Offer 2 nuggets, Deed 4 x2 and Girls", ["nugget"] * 2 + ["deed_4"] * 2 + ["girls"]),
+    ],
+)
+def test_a_bid_is_typed_whole(monkeypatch, capsys, typed, items):
+    own = miner(dollars=13, nuggets=2, deeds=[4, 4], cards=["girls"])
+    sitting = sit(Table(own, miner(), sheriff()).game, opponent="greedy")
+    mistakes = ["", "offer", "$14", "$-1", "$7 and $7", "deed 4 x3", "wanted", "$" + "9" * 5000]
+    moves = type_in(monkeypatch, sitting, *mistakes, typed)
+    assert moves == [*(f"offer {item}" for item in items), "pass"]
+    assert capsys.readouterr().out.count("That is not a bid") == len(mistakes)
+
+
+@pytest.mark.parametrize(
+    ("edition", "answer"), [("revised", "No card with an effect"), ("classic", "You need an Ace")]
+)
+def test_cards_always_has_an_answer(monkeypatch, capsys, edition, answer):
+    players = [hand(cup="9 9 J K A")] * 2
+    table = Table(*players, edition=edition, elixir_row=[], elixir_deck=[])
+    type_in(monkeypatch, sit(table.game), "cards")
+    assert answer in capsys.readouterr().out
 
 
 def test_a_list_of_opponents_sets_the_number_of_players(run):

@@ -103,6 +103,19 @@ def test_keeps_show_their_price():
     assert (brute["keep K K"], brute["keep K K K"]) == ("$1, or with Brute", "with Brute")
 
 
+@pytest.mark.parametrize(
+    ("elixir", "gift", "held"), [("domination", "deed", 3), ("friendship", "store card", 2)]
+)
+def test_a_gift_is_named_by_its_kind(elixir, gift, held):
+    giver = hand("9 9 9 9 9", deeds=[1, 2, 3], cards=["equipment_1", "equipment_2"])
+    players = hand("9 K K K K"), giver, sheriff(deeds=[4], cards=["equipment_3"])
+    table = Table(*players, elixir_row=[elixir], deed_row=[5]).play(f"drink {elixir}")
+    asked = prompt(table.game.view(0))
+    assert asked["question"] == f"whom to ask for a {gift}"
+    assert asked["options"][0]["detail"] == f"Holds {held} {gift}s."
+    assert prompt(table.play("choose +1").game.view(1))["question"].startswith(f"which {gift} ")
+
+
 def test_the_town_shows_who_is_ahead():
     players = hand("9 9 K", cup="J J"), hand("9 K K", cup="J J"), hand("K K", cup="J J J")
     view = Table(*players).game.view(0)

@@ -1,10 +1,12 @@
 """A decision in words that someone who has never seen the game can act on."""
 
+from collections.abc import Sequence
+
 from dicetown_agents.table.scenes import Json
 from dicetown_env.core.dice import KEEP_PRICE
 from dicetown_env.render.reading import View, set_number
 from dicetown_env.render.text import question
-from dicetown_env.render.words import card_effect, card_title, counted, goods, seat_name
+from dicetown_env.render.words import GIFTS, card_effect, card_title, counted, goods, seat_name
 
 _PLAYED_ONCE = "A card is discarded once it is played."
 _EXPLANATIONS = {
@@ -20,7 +22,7 @@ _EXPLANATIONS = {
     "joe_victim": "They pay you $4, or as much as they have.",
     "saloon_victim": "You draw one of their cards for each of your Queens, and keep one.",
     "saloon_card": "The cards that you leave go back to their owner.",
-    "town_hall_action": "With three or more players, the next best hand gets the other action.",
+    "town_hall_action": "You have the best poker hand.",
     "persuasion_deed": "The deeds that you leave are out of the game.",
     "prairie_action": "You have the most Aces.",
     "cow_victim": "The prairie is empty, so your cows come from other herds.",
@@ -29,18 +31,14 @@ _EXPLANATIONS = {
     "patient": "As Sheriff you call the Doc's visitors in. The first has the first pick.",
     "drink": "The Doc has an elixir for each visitor.",
     "protect": "A protected deed lies face up, and nothing can steal it.",
-    "giver": "They choose what to give you.",
-    "gift": "An elixir obliges you to hand over a card.",
     "winner": "These players are level on points and on deeds, so the Sheriff names the winner.",
 }
 _BIDDING = {
     "sealed": "Only the Sheriff sees the bids.",
     "open": "Bids go round until nobody adds anything.",
 }
-_PASSES = {"brute": "Pay ${amount}", "bid": "Close the bid", "brand": "Do not brand"}
+_PASSES = {"brute": "Pay ${amount}", "brand": "Do not brand"}
 _PLAIN = {
-    "offer dollar": ("Offer $1", ""),
-    "offer nugget": ("Offer a nugget", ""),
     "drink deck": ("Drink from the deck", "Takes the top elixir, unseen."),
     "take faceup": ("Take the face-up deed", "It is worth its number in points."),
     "draw deed": ("Draw a deed", "Takes the top deed of the deck, unseen."),
@@ -60,12 +58,31 @@ def prompt(view: View) -> Json:
     }
 
 
+def bid_label(view: View, items: Sequence[str]) -> str:
+    """What the deciding seat does by putting `items` (dollars, nuggets or cards) in its bid."""
+    begun = any(view["players"][view["decision"]["seat"]]["bid"].values())
+    return f"{'Add' if begun else 'Offer'} {items_in_words(items)}"
+
+
+def items_in_words(items: Sequence[str]) -> str:
+    cards = [item for item in items if item not in ("dollar", "nugget")]
+    return goods(items.count("dollar"), items.count("nugget"), len(cards), cards)
+
+
 def _explanation(view: View) -> str:
-    kind, card = view["decision"]["type"], view["decision"]["card"]
-    if kind == "wanted":
-        return f"Their {card_title(card)} reads: {card_effect(card, view['rules']['edition'])}"
-    if kind == "bid":
-        return f"{_EXPLANATIONS[kind]} {_BIDDING[view['rules']['bribery']]}"
+    kind, card, rules = view["decision"]["type"], view["decision"]["card"], view["rules"]
+    match kind:
+        case "wanted":
+            return f"Their {card_title(card)} reads: {card_effect(card, rules['edition'])}"
+        case "bid":
+            return f"{_EXPLANATIONS[kind]} {_BIDDING[rules['bribery']]}"
+        case "giver":
+            return f"For your {card_title(card)}, they give you a {GIFTS[card]} of their choice."
+        case "gift":
+            return f"Their {card_title(card)} obliges you to hand over a {GIFTS[card]}."
+        case "town_hall_action" | "prairie_action" if rules["second_actions"]:
+            runner_up = " A runner-up gets the action that you leave." * (rules["players"] > 2)
+            return _EXPLANATIONS[kind] + runner_up
     return _EXPLANATIONS[kind]
 
 
@@ -75,6 +92,10 @@ def _option(view: View, action: str) -> Json:
     if action in _PLAIN:
         return dict(zip(("label", "detail"), _PLAIN[action], strict=True))
     match verb:
+        case "pass" if decision["type"] == "bid":
+            return {"label": bid_label(view, []), "detail": ""}
+        case "offer" if noun in ("dollar", "nugget"):
+            return {"label": bid_label(view, [noun]), "detail": ""}
         case "pass":
             label = _PASSES.get(decision["type"], "Save the card")
             return {"label": label.format(amount=decision["amount"]), "detail": ""}
@@ -89,7 +110,8 @@ def _option(view: View, action: str) -> Json:
             name = "Yourself" if chosen == decision["seat"] else seat_name(chosen, capital=True)
             return {"label": name, "detail": _stakes(view, chosen), "seat": chosen}
     effect = card_effect(noun, view["rules"]["edition"])
-    return {"label": f"{verb.title()} {card_title(noun)}", "detail": effect, "card": noun}
+    label = bid_label(view, [noun]) if verb == "offer" else f"{verb.title()} {card_title(noun)}"
+    return {"label": label, "detail": effect, "card": noun}
 
 
 def _price(view: View, dice: str) -> str:
@@ -112,7 +134,10 @@ def _stakes(view: View, chosen: int) -> str:
             return f"Has ${player['dollars']}."
         case "cow_victim":
             return f"Has {counted(player['herd'], 'cow')}."
-        case "saloon_victim" | "giver":
+        case "giver":
+            held = player["deed_count" if decision["card"] == "domination" else "store_count"]
+            return f"Holds {counted(held, GIFTS[decision['card']])}."
+        case "saloon_victim":
             deeds, cards = player["deed_count"], player["store_count"]
             return f"Holds {counted(deeds, 'deed')} and {counted(cards, 'store card')}."
     return ""

@@ -15,6 +15,7 @@ from dicetown_env.render.narration import Event, Narrator
 from dicetown_env.render.reading import (
     View,
     claimants,
+    elixirs_on_offer,
     in_order,
     places,
     points_seen,
@@ -40,7 +41,7 @@ def board(view: View) -> Json:
         for seat, player in enumerate(view["players"])
     ]
     town = [place._asdict() | {"claimants": claimants(view, place)} for place in places(view)]
-    return {**view, "players": players, "town": town}
+    return {**view, "players": players, "town": town, "elixirs": elixirs_on_offer(view)}
 
 
 def line(event: Event, narrator: Narrator) -> Json | None:

@@ -2,17 +2,16 @@
 
 import copy
 import gc
+from collections import Counter
 from collections.abc import Sequence
 
 from dicetown_agents.seating import TurnCounter
-from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.prompts import bid_label, prompt
 from dicetown_agents.table.scenes import Json, board, scenes, story
 from dicetown_agents.table.voices import Voice
 from dicetown_env import Game
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.render.narration import Narrator
-from dicetown_env.render.reading import View
-from dicetown_env.render.words import goods
 
 
 def result(game: Game) -> Json | None:
@@ -20,12 +19,6 @@ def result(game: Game) -> Json | None:
     if not game.is_over:
         return None
     return {"breakdown": game.score_breakdown(), "scores": game.scores(), "ranks": game.ranks()}
-
-
-def _left_to_offer(view: View, seat: int) -> int:
-    player, bid = view["players"][seat], view["players"][seat]["bid"]
-    owned = player["dollars"] + player["nuggets"] + player["deed_count"] + player["store_count"]
-    return owned - bid["dollars"] - bid["nuggets"] - bid["count"]
 
 
 class Sitting:
@@ -102,11 +95,20 @@ class Sitting:
     def is_bidding(self) -> bool:
         return not self.game.is_over and self.view["decision"]["type"] == "bid"
 
+    def left_to_offer(self) -> Counter[str]:
+        """The person's dollars, nuggets and cards, less those that are in their bid already."""
+        player = self.view["players"][self.seat]
+        bid, deeds = player["bid"], (f"deed_{value}" for value in player["deeds"])
+        owned = Counter(
+            [*deeds, *player["cards"]], dollar=player["dollars"], nugget=player["nuggets"]
+        )
+        return owned - Counter(bid["cards"], dollar=bid["dollars"], nugget=bid["nuggets"])
+
     def bid(self, offers: Sequence[str]) -> list[Json]:
         """Add all of `offers` to the person's bid, and close it."""
         if not self.is_bidding:
             raise ValueError("there is no bid to make now")
-        left = _left_to_offer(self.view, self.seat)
+        left = self.left_to_offer().total()
         if len(offers) > left or not all(offer.startswith("offer ") for offer in offers):
             raise ValueError(f"a bid is at most {left} `offer` actions now, not {brief(offers)}")
         # A bid of everything closes by itself, and a `pass` would answer the next decision.
@@ -127,13 +129,11 @@ class Sitting:
 
     def _advised_bid(self) -> Json:
         game, offers = self.game.copy(), []
-        for _ in range(_left_to_offer(self.view, self.seat)):
+        for _ in range(self.left_to_offer().total()):
             action = self.adviser.action(game, self.seat, self._hint_counter)
             if action == "pass":
                 break
             game.step(action, self.seat)
             offers.append(action)
         items = [offer.removeprefix("offer ") for offer in offers]
-        cards = [item for item in items if item not in ("dollar", "nugget")]
-        offered = goods(items.count("dollar"), items.count("nugget"), len(cards), cards)
-        return {"offers": offers, "label": f"Offer {offered}"}
+        return {"offers": offers, "label": bid_label(self.view, items)}

@@ -1,19 +1,23 @@
 """Playing and replaying in plain text."""
 
 import math
+import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dicetown_agents.table.guide import guide
-from dicetown_agents.table.prompts import prompt
+from dicetown_agents.table.prompts import items_in_words, prompt
 from dicetown_agents.table.scenes import Json
 from dicetown_agents.table.sitting import Sitting, result
 from dicetown_env.core.dice import FACE_NAMES
-from dicetown_env.render.reading import in_order
+from dicetown_env.render.reading import View, elixirs_on_offer, in_order
 from dicetown_env.render.text import WIDTH, describe
 from dicetown_env.render.words import card_effect, card_title, seat_name
 
 _COMMANDS = "Type an option's number or action, or: hint, cards, rules, quit."
+_BIDDING = "Type your whole bid on one line, such as `offer $3, 1 nugget and Deed 4 x2`."
+_BID_ITEM = re.compile(r"(?:(\d{1,3}) |a )?(.*?)(?: x(\d{1,3}))?")
 
 
 def play_in_text(sitting: Sitting) -> None:
@@ -29,6 +33,8 @@ def play_in_text(sitting: Sitting) -> None:
             return
         asked = prompt(sitting.view)
         print("", describe(sitting.view | {"decision": None}), "", *_menu(asked), sep="\n")
+        if sitting.is_bidding:
+            print(_how_to_bid(sitting))
         if not _take_turn(sitting, asked):
             return
 
@@ -60,6 +66,36 @@ def _action(typed: str, options: Sequence[Json]) -> str | None:
     return None
 
 
+def _how_to_bid(sitting: Sitting) -> str:
+    left = items_in_words(list(sitting.left_to_offer().elements()))
+    return _wrapped(f"{_BIDDING} A number bids that option alone. You have {left}.")
+
+
+def _bid_items(typed: str) -> Counter[str]:
+    """A bid as hints word it, or as actions name it. Unknown words are counted like the rest."""
+    typed = re.sub(r"\$(\d+)", r"\1 dollar", re.sub("^(offer|add|bid) ", "", typed))
+    items: Counter[str] = Counter()
+    for part in re.split(r" ?,(?: and)? ?| and ", typed):
+        found = _BID_ITEM.fullmatch(re.sub("(dollar|nugget)s", r"\1", part))
+        assert found
+        items[found[2].replace(" ", "_")] += int(found[1] or found[3] or 1)
+    del items["nothing"], items["pass"]
+    return items
+
+
+def _move(sitting: Sitting, typed: str, options: Sequence[Json]) -> bool:
+    """False if what was typed is not a move that can be made."""
+    action = _action(typed, options)
+    if sitting.is_bidding:
+        items = _bid_items(action or typed)
+        if affordable := items <= sitting.left_to_offer():
+            sitting.bid([f"offer {item}" for item in items.elements()])
+        return affordable
+    if action:
+        sitting.play(action)
+    return bool(action)
+
+
 def _take_turn(sitting: Sitting, asked: Json) -> bool:
     """False if the person leaves."""
     while True:
@@ -67,26 +103,30 @@ def _take_turn(sitting: Sitting, asked: Json) -> bool:
             typed = " ".join(input("> ").lower().split())
         except EOFError:
             return False
-        if action := _action(typed, asked["options"]):
-            sitting.play(action)
+        if _move(sitting, typed, asked["options"]):
             return True
         if typed == "quit":
             return False
         print(*_answer(sitting, typed, len(asked["options"])), sep="\n")
 
 
+def _cards_in_sight(view: View) -> list[str]:
+    held = (card for player in view["players"] for card in player["cards"] + player["cowboys"])
+    cards = sorted({*held, *elixirs_on_offer(view), *view["cowboy_row"]})
+    return [f"{card_title(card)}: {card_effect(card, view['rules']['edition'])}" for card in cards]
+
+
 def _answer(sitting: Sitting, typed: str, options: int) -> Iterator[str]:
-    view = sitting.view
     if typed == "hint":
         hint = sitting.hint()
         yield f"{hint['adviser']} says: {hint['label']}"
     elif typed == "cards":
-        held = (card for player in view["players"] for card in player["cards"] + player["cowboys"])
-        for card in sorted({*held, *view["elixir_row"], *view["cowboy_row"]}):
-            yield f"{card_title(card)}: {card_effect(card, view['rules']['edition'])}"
+        yield from _cards_in_sight(sitting.view) or ["No card with an effect is in sight."]
     elif typed == "rules":
         for heading, points in guide(sitting.game.rules):
             yield from (heading, *(_wrapped(point, "   ") for point in points))
+    elif sitting.is_bidding:
+        yield f"That is not a bid that you can make.\n{_how_to_bid(sitting)}"
     else:
         yield f"The options are numbered 1 to {options}. {_COMMANDS}"
 

@@ -22,7 +22,8 @@ function stockOf(place, board) {
     case "town_hall":
       return [
         board.deed_row.map((value) => deedChip(value)),
-        html("small", { title: "Deeds left in the deck" }, `+${deeds}`),
+        deeds > 0 && html("small", { title: "Deeds left in the deck" }, `+${deeds}`),
+        deeds + board.deed_row.length === 0 && html("small", "No deeds left"),
       ];
     case "prairie":
       return [
@@ -30,7 +31,7 @@ function stockOf(place, board) {
         board.cowboy_row.map((card) => chip(card)),
       ];
     case "doc":
-      return board.elixir_row.map((card) => chip(card));
+      return board.elixirs.map((card) => chip(card));
   }
 }
 
@@ -150,7 +151,7 @@ function scoreTable({ breakdown, scores, ranks }, board, names) {
       sources.map((source) => html("td", breakdown[seat][source] || "–")),
       html("td.total", scores[seat]),
     );
-  const headings = ["Player", ...sources.map((source) => SOURCES[source]), "Total"];
+  const headings = ["Seat", ...sources.map((source) => SOURCES[source]), "Total"];
   const level = scores[seats[0]] === scores[seats[1]];
   return html(
     "table",
@@ -161,7 +162,7 @@ function scoreTable({ breakdown, scores, ranks }, board, names) {
       "thead",
       html(
         "tr",
-        headings.map((heading) => html("th", { scope: "col" }, heading)),
+        headings.map((heading) => html("th", { scope: "col" }, html("span", heading))),
       ),
     ),
     html("tbody", seats.map(row)),
