@@ -17,7 +17,20 @@ from table_guests import SHORT, Opinionated, finished, own_moves, served, sit, v
 from tabletop import Table, hand, sheriff
 
 MARKUP = "</script><img src=x onerror=alert(1)>$data"
+LAPTOP, PHONE = {"width": 1280, "height": 740}, {"width": 420, "height": 800}
+# Those of the elements that stick out of the panel or the window, or lie under something else.
+OBSCURED = """elements => elements.filter(element => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const room = (element.closest("#panel") ?? document.body).getBoundingClientRect();
+    const shows = y => element.contains(document.elementFromPoint((left + right) / 2, y));
+    return left < room.left || right > room.right || !shows(top + 2) || !shows(bottom - 2);
+}).map(element => element.textContent)"""
 expect.set_options(timeout=30_000)
+
+
+def assert_in_sight(page, selector):
+    assert page.locator(selector).count()
+    assert page.locator(selector).evaluate_all(OBSCURED) == []
 
 
 def take_a_seat(page, client, pace="instant"):
@@ -62,17 +75,24 @@ def totals(page):
     return [int(total) for total in page.locator("#scores .total").all_inner_texts()]
 
 
-@pytest.mark.parametrize("options", [{}, {"cowboys": True, "second_actions": True, "players": 3}])
-def test_a_whole_game_by_clicks(page, options):
+@pytest.mark.parametrize(
+    ("options", "screen"),
+    [({}, LAPTOP), ({"cowboys": True, "second_actions": True, "players": 3}, PHONE)],
+)
+def test_a_whole_game_by_clicks(page, options, screen):
+    page.set_viewport_size(screen)
     sitting = sit(seed=2, opponent="greedy", deeds=[2, 1, 2, 1, 2], **options)
     luck, kinds = random.Random(0), set()
     with served(play_app(sitting)) as client:
         take_a_seat(page, client)
         for kind in decisions(page):
             kinds.add(kind)
+            assert_in_sight(page, "#panel :is(h2, button)")
             click_something(page, kind, luck)
         assert kinds > {"keep", "bid"}
         assert totals(page) == sorted(sitting.game.scores(), reverse=True)
+        assert_in_sight(page, "#scores td")
+        expect(page.locator(".place[aria-label='Town Hall'] .stock")).to_have_text("No deeds left")
         assert page.locator("#story li").count() == len(sitting.story)
         with page.expect_download() as download:
             page.get_by_text("Download the record").click()
@@ -123,16 +143,26 @@ def test_dice_show_their_price_and_a_cheater_turns_one(page):
 
 
 def test_a_bribe_can_be_changed_until_it_is_offered(page):
-    own = hand("9 9 9 9 9", dollars=3, nuggets=1, deeds=[2])
-    sitting = sit(Table(own, hand("9 9 9 9 9"), sheriff()).game, opponent="greedy")
+    cards = [f"equipment_{worth}" for worth in (1, 2, 3, 4, 5, 8)]
+    own = hand("9 9 9 9 9", dollars=3, nuggets=1, deeds=[1, 2, 3, 4] * 4, cards=cards)
+    table = Table(own, hand("9 9 9 9 9"), sheriff(), edition="classic")
+    sitting = sit(table.game, opponent="greedy")
+    page.set_viewport_size(LAPTOP)
     with served(play_app(sitting)) as client:
         take_a_seat(page, client)
-        for key in ("2", "Backspace", "1", "1", "1", "1", "3"):
+        expect(page.locator(".offer kbd")).to_have_text([*"3456789ABC"])
+        expect(page.locator(".place .elixir")).to_have_count(4)
+        assert_in_sight(page, "#panel :is(h2, button)")
+        for key in ("2", "3", "Backspace", *"1111", *"44", *"55555", "c"):
             page.keyboard.press(key)
         page.get_by_label("One dollar fewer").click()
-        page.get_by_text("Offer $2, Deed 2").dblclick()
+        page.set_viewport_size({"width": 420, "height": 400})
+        page.locator("#panel h2").evaluate("heading => heading.scrollIntoView()")
+        assert_in_sight(page, "#panel footer button")
+        page.get_by_text("Offer $2, Deed 2 \u00d72, Equipment 8").dblclick()
         decision(page)
-    assert own_moves(sitting) == ["offer dollar", "offer dollar", "offer deed_2", "pass"]
+    offers = ["offer dollar"] * 2 + ["offer deed_2"] * 2 + ["offer equipment_8"]
+    assert own_moves(sitting) == [*offers, "pass"]
 
 
 def test_the_town_is_played_out_one_event_at_a_time(page):
@@ -205,14 +235,30 @@ def test_a_replay_file_steps_both_ways_from_any_view(page, tmp_path):
     expect(page.locator(".odds .played")).to_contain_text(decisions[1]["played"], ignore_case=True)
     expect(page.locator("#value")).to_have_text(f"{decisions[1]['value']:.2f}")
 
-    page.keyboard.press("Home")
-    page.get_by_label("View").select_option("Seat 2")
-    expect(position).to_have_text(f"1 of {sum(one['seat'] == 2 for one in decisions)}")
+    own_decisions = sum(one["seat"] == 2 for one in decisions)
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Home", "ArrowRight"):
+        page.get_by_label("View").press(key)
+    expect(position).to_have_text(f"2 of {own_decisions}")
+    page.keyboard.press("ArrowLeft")
+    expect(position).to_have_text(f"1 of {own_decisions}")
     assert page.locator(".die.unknown").count() == 10
     assert page.locator("#chart polyline").count() == 1
     assert "Seat 0 rolls" not in page.inner_text("#story")
     page.get_by_role("button", name="Last").click()
     assert totals(page) == sorted(game.scores(), reverse=True)
+
+
+def test_a_crowded_replay_keeps_its_controls_and_scores_in_sight(page, tmp_path):
+    game = finished(sit(players=5, cowboys=True, **SHORT)).game
+    open_replay(page, tmp_path, game, voice(Opinionated()))
+    page.wait_for_selector("#transport")
+    for width in (1280, 1101, 1024, 900, 600, 420, 320):
+        page.set_viewport_size({"width": width, "height": 600})
+        page.keyboard.press("Home")
+        page.locator("#town").evaluate("town => town.scrollIntoView()")
+        assert_in_sight(page, "#transport button")
+        page.keyboard.press("End")
+        assert_in_sight(page, "#transport button, #scores td")
 
 
 def test_a_replay_of_half_a_game_by_an_agent_with_no_opinions(page, tmp_path):

@@ -1,7 +1,8 @@
-// The controls for each kind of decision. Each maker returns {element, suggest(hint)}, and calls
-// `send(path, body)` when the person has made up their mind.
+// The controls for each kind of decision. Each maker returns {element, suggest(hint)}, perhaps with
+// buttons for the `footer`, and calls `send(path, body)` when the person has made up their mind.
 
-const digit = (index) => (index < 9 ? String(index + 1) : null);
+/** Digits, and then the letters that do nothing else. */
+const keyFor = (index) => "123456789ABCEFGIJKLMOPQTUVWXYZ"[index];
 
 /** The second click of a double click would land on the next decision. */
 const once = (act) => (event) => event.detail < 2 && act();
@@ -13,7 +14,7 @@ function optionButton(option, index, choose) {
     (option.seat !== undefined && token(option.seat));
   return button(
     ".option",
-    digit(index),
+    keyFor(index),
     { onclick: once(() => choose(option)), "data-action": option.action },
     picture,
     html("span", html("b", option.label), option.detail && html("small", option.detail)),
@@ -55,6 +56,7 @@ function turnControls({ options }, player, send) {
       one.face ? play(one) : chooseDie(),
     );
     fill(element, shown.element);
+    revealPanel();
     return shown;
   }
 
@@ -64,24 +66,24 @@ function turnControls({ options }, player, send) {
   return { element, suggest };
 }
 
-/** Buttons that each stand for one of `items`, and stay down when pressed. */
-function toggles(items, make, changed) {
+/** A button for each die of the cup, which stays down when pressed. */
+function picks(faces, changed) {
   const isDown = (one) => one.getAttribute("aria-pressed") === "true";
   const flip = ({ currentTarget }) => {
     currentTarget.setAttribute("aria-pressed", !isDown(currentTarget));
     changed();
   };
-  const buttons = items.map((item, index) =>
-    make(item, index, { "aria-pressed": "false", onclick: flip }),
+  const buttons = faces.map((face, index) =>
+    button(".pick", keyFor(index), { "aria-pressed": "false", onclick: flip }, die(face, "big")),
   );
   return {
     buttons,
-    chosen: () => items.filter((_, index) => isDown(buttons[index])),
+    chosen: () => faces.filter((_, index) => isDown(buttons[index])),
     choose(wanted) {
       const left = [...wanted];
-      items.forEach((item, index) => {
-        buttons[index].setAttribute("aria-pressed", left.includes(item));
-        if (left.includes(item)) left.splice(left.indexOf(item), 1);
+      faces.forEach((face, index) => {
+        buttons[index].setAttribute("aria-pressed", left.includes(face));
+        if (left.includes(face)) left.splice(left.indexOf(face), 1);
       });
       changed();
     },
@@ -97,11 +99,7 @@ function keepControls({ options }, player, send) {
     { id: "confirm", onclick: once(() => send("move", { action: action() })) },
     label,
   );
-  const cup = toggles(
-    words(player.cup),
-    (face, index, attributes) => button(".pick", digit(index), attributes, die(face, "big")),
-    showPrice,
-  );
+  const cup = picks(words(player.cup), showPrice);
 
   function showPrice() {
     const option = options.find((one) => one.action === action());
@@ -148,7 +146,31 @@ function stepper(item, shortcut, most, changed) {
   return {
     element: html("div.stepper", drawing(item), less, shown, more),
     chosen: () => repeated(amount, () => item),
-    choose: (items) => set(items.filter((one) => one === item).length),
+    choose: (items) => set(copiesOf(item, items)),
+  };
+}
+
+/** One button for all the copies of a card. Each press offers one more, and the last none again. */
+function pile(card, shortcut, copies, changed) {
+  let amount = 0;
+  const { title, effect } = DATA.cards[card];
+  const shown = html("small", { hidden: copies === 1 });
+  const onclick = () => set((amount + 1) % (copies + 1));
+  const attributes = { title: effect, onclick };
+  const element = button(".offer", shortcut, attributes, cardIcon(card), title, shown);
+
+  function set(wanted, quietly = false) {
+    amount = wanted;
+    element.setAttribute("aria-pressed", amount > 0);
+    fill(shown, `${amount} of ${copies}`);
+    if (!quietly) changed();
+  }
+
+  set(0, true);
+  return {
+    element,
+    chosen: () => repeated(amount, () => card),
+    choose: (items) => set(copiesOf(card, items)),
   };
 }
 
@@ -159,21 +181,10 @@ function bidControls(_, player, send) {
   for (const card of bid.cards) hand.splice(hand.indexOf(card), 1);
   const dollars = stepper("dollar", "1", player.dollars - bid.dollars, showBid);
   const nuggets = stepper("nugget", "2", player.nuggets - bid.nuggets, showBid);
-  const cards = toggles(
-    hand,
-    (card, index, attributes) => {
-      const { title, effect } = DATA.cards[card];
-      return button(
-        ".offer",
-        digit(index + 2),
-        { ...attributes, title: effect },
-        cardIcon(card),
-        title,
-      );
-    },
-    showBid,
+  const piles = [...new Set(hand)].map((card, index) =>
+    pile(card, keyFor(index + 2), copiesOf(card, hand), showBid),
   );
-  const parts = [dollars, nuggets, cards];
+  const parts = [dollars, nuggets, ...piles];
   const offers = () => parts.flatMap((part) => part.chosen()).map((item) => `offer ${item}`);
   const choose = (items) => parts.forEach((part) => part.choose(items));
   const label = html("span");
@@ -183,27 +194,24 @@ function bidControls(_, player, send) {
       dollars: dollars.chosen().length,
       nuggets: nuggets.chosen().length,
       count: 0,
-      cards: cards.chosen(),
+      cards: piles.flatMap((one) => one.chosen()),
     });
     fill(label, `${bidInWords(bid) ? "Add" : "Offer"} ${added || "nothing"}`);
   }
 
   showBid();
-  const element = html(
-    "div.bidding",
-    html("div.row", dollars.element, nuggets.element, cards.buttons),
-    html(
-      "div.row",
-      button(
-        ".primary",
-        "Enter",
-        { id: "confirm", onclick: once(() => send("bid", { offers: offers() })) },
-        label,
-      ),
-      button(".quiet", "Backspace", { onclick: () => choose([]) }, "Clear"),
+  const confirm = { id: "confirm", onclick: once(() => send("bid", { offers: offers() })) };
+  return {
+    element: html(
+      "div.bidding",
+      parts.map((part) => part.element),
     ),
-  );
-  return { element, suggest: (hint) => choose(hint.offers.map((offer) => words(offer)[1])) };
+    footer: [
+      button(".primary", "Enter", confirm, label),
+      button(".quiet", "Backspace", { onclick: () => choose([]) }, "Clear"),
+    ],
+    suggest: (hint) => choose(hint.offers.map((offer) => words(offer)[1])),
+  };
 }
 
 const CONTROLS = { keep: keepControls, turn: turnControls, bid: bidControls };

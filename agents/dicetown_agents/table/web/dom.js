@@ -34,6 +34,7 @@ function svg(tag, attributes = {}, ...children) {
 const when = (condition, name) => (condition ? `.${name}` : "");
 const counted = (number, thing) => `${number} ${thing}${number === 1 ? "" : "s"}`;
 const words = (text) => text.split(" ").filter(Boolean);
+const copiesOf = (item, items) => items.filter((one) => one === item).length;
 const repeated = (times, make) => Array.from({ length: times }, (_, index) => make(index));
 
 async function unpacked(text) {

@@ -26,6 +26,12 @@ function tellStory(lines, ownSeat, firstFresh = lines.length) {
   list.scrollTop = list.scrollHeight;
 }
 
+/** Scroll no further than it takes. Of a panel taller than the window, the top is shown. */
+function revealPanel() {
+  byId("panel").scrollIntoView({ block: "nearest" });
+  byId("panel").firstChild?.scrollIntoView({ block: "nearest" });
+}
+
 /** A button that `shortcut` presses too, and that says so. */
 function button(selector, shortcut, attributes, ...children) {
   const hint = shortcut && html("kbd", { "aria-hidden": "true" }, KEY_CAPS[shortcut] ?? shortcut);
@@ -38,7 +44,8 @@ const KEY_CAPS = { Enter: "↵", Backspace: "⌫", ArrowLeft: "←", ArrowRight:
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || byId("guide").open) return;
   const steersFocused = event.key.startsWith("Arrow") || ["Home", "End"].includes(event.key);
-  if (steersFocused && event.target.matches("select, input")) return;
+  // A menu does not keep these keys, as ↑ and ↓ are enough to steer it.
+  if (steersFocused && event.target.matches("input")) return;
   // Enter presses the control that Tab reached, but not one that a click left in focus.
   if (event.key === "Enter" && event.target.matches(":is(button, a):not([data-clicked])")) return;
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
@@ -71,7 +78,7 @@ function guideButton() {
       "p.note",
       "Above a building, a hollow token is a seat that is ahead, and a solid one has won it.",
     ),
-    html("p.note", "Point at any piece to see what it does. Each button shows its key."),
+    html("p.note", "Point at any piece to see what it does. Keys are shown on their buttons."),
     html(
       "p.note",
       "Dice Town is by Bruno Cathala and Ludovic Maublanc (Matagot). This table is unofficial.",

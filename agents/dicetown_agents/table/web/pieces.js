@@ -41,17 +41,22 @@ function faceDown(icon, number, thing) {
   return number > 0 && html("span.counter.face-down", { title }, drawing(icon), `×${number}`);
 }
 
-function cardWithEffect(card, copies = 1) {
-  const { title, effect } = DATA.cards[card];
-  const name = html("b", title, copies > 1 && ` ×${copies}`);
-  return html("li", cardIcon(card), html("span", name, " ", effect));
+/** The title of one of `cards`, and how many of them it stands for. */
+function titleAmong(card, cards) {
+  const copies = copiesOf(card, cards);
+  return DATA.cards[card].title + (copies > 1 ? ` ×${copies}` : "");
+}
+
+function cardWithEffect(card, held) {
+  const name = html("b", titleAmong(card, held));
+  return html("li", cardIcon(card), html("span", name, " ", DATA.cards[card].effect));
 }
 
 function bidInWords({ dollars, nuggets, count, cards }) {
   const items = [
     dollars && `$${dollars}`,
     nuggets && counted(nuggets, "nugget"),
-    ...cards.map((card) => DATA.cards[card].title),
+    ...[...new Set(cards)].map((card) => titleAmong(card, cards)),
     count > cards.length && counted(count - cards.length, "card"),
   ];
   return items.filter(Boolean).join(", ");

@@ -41,15 +41,15 @@ async function ask(path, body) {
 function showPanel(mode, ...children) {
   const panel = fill(byId("panel"), children);
   panel.dataset.mode = mode;
-  panel.querySelector("h2[tabindex]")?.focus({ preventScroll: true });
+  const heading = panel.querySelector("h2[tabindex]");
+  heading?.focus({ preventScroll: true });
+  if (heading) revealPanel();
 }
 
 function showOwnCards(board) {
   const { cards, cowboys, deeds } = board.players[board.seat];
   const held = [...cards, ...cowboys, ...deeds.map((value) => `deed_${value}`)];
-  const items = [...new Set(held)].map((card) =>
-    cardWithEffect(card, held.filter((one) => one === card).length),
-  );
+  const items = [...new Set(held)].map((card) => cardWithEffect(card, held));
   const none = html("p.note", "None. Cards come from the Store, the Saloon and the Town Hall.");
   fill(byId("side"), html("h2", "Your cards"), items.length ? html("ul.cards", items) : none);
 }
@@ -107,6 +107,7 @@ function showDecision({ prompt, board }) {
       const hint = await ask("hint", {});
       controls.suggest(hint);
       fill(advice, html("span.name", hint.adviser), " says: ", html("b", hint.label));
+      revealPanel();
     } catch (error) {
       showTrouble(error.message);
     }
@@ -116,7 +117,7 @@ function showDecision({ prompt, board }) {
     html("h2", { tabindex: -1 }, sentence(`Decide ${prompt.question}`)),
     html("p.note", prompt.explanation),
     controls.element,
-    html("footer", button(".quiet", "H", { onclick: getHint }, "Hint"), advice),
+    html("footer", controls.footer, button(".quiet", "H", { onclick: getHint }, "Hint"), advice),
   );
 }
 

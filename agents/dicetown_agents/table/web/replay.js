@@ -88,6 +88,7 @@ function goTo(number) {
   fill(byId("side"), values());
   Object.assign(slider, { max: all.length - 1, value: place });
   fill(position, now === END ? "End" : `${place + 1} of ${all.length - 1}`);
+  if (now === END) revealPanel();
 }
 
 function lookAs(chosen) {
