@@ -99,10 +99,9 @@ class Sitting:
         """The person's dollars, nuggets and cards, less those that are in their bid already."""
         player = self.view["players"][self.seat]
         bid, deeds = player["bid"], (f"deed_{value}" for value in player["deeds"])
-        owned = Counter(
-            [*deeds, *player["cards"]], dollar=player["dollars"], nugget=player["nuggets"]
-        )
-        return owned - Counter(bid["cards"], dollar=bid["dollars"], nugget=bid["nuggets"])
+        cards = Counter([*deeds, *player["cards"]]) - Counter(bid["cards"])
+        dollars, nuggets = (player[key] - bid[key] for key in ("dollars", "nuggets"))
+        return Counter(dollar=dollars, nugget=nuggets) + cards
 
     def bid(self, offers: Sequence[str]) -> list[Json]:
         """Add all of `offers` to the person's bid, and close it."""
