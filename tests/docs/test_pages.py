@@ -50,6 +50,7 @@ def commands(page):
 
 def check_dicetown(arguments):
     args = _parser().parse_args(arguments)
+    assert args.run
     if getattr(args, "config", None):
         load_recipe(args.config, overrides_from(args))
 

@@ -7,7 +7,7 @@ import pytest
 
 from dicetown_agents.table.guide import guide
 from dicetown_agents.table.prompts import prompt
-from dicetown_agents.table.scenes import Stage, scenes
+from dicetown_agents.table.scenes import Stage, scenes, story
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import AgentFailed
 from dicetown_env import Game, Rules
@@ -156,6 +156,7 @@ def test_hints_do_not_change_the_game():
     for action in own_moves(advised):
         alone.play(action)
     assert alone.game.record() == advised.game.record()
+    assert advised.story == story(advised.game.events(0), Narrator())
 
 
 def test_a_story_told_a_move_at_a_time_is_the_whole_story():
