@@ -1,4 +1,4 @@
-"""`random` and `greedy`. Results are measured against these two, so they never change."""
+"""`random` and `greedy`. Results are measured against these two."""
 
 import numpy as np
 

@@ -1,6 +1,6 @@
 """How a hand ends, judged by the dice set aside. The tables fit in the processor's cache.
 
-The bots have a like forecast that may be tuned. Saved weights depend on this one, so it may not.
+The bots have a forecast of their own. Saved weights depend on every detail of this one.
 """
 
 from functools import cache
