@@ -7,9 +7,9 @@ import statistics
 import time
 
 from dicetown_agents import evaluate
-from dicetown_train.league import League
-from dicetown_train.recipe_files import load_recipe
-from dicetown_train.training import limited_threads, new_learner
+from dicetown_train.algorithms.league import League
+from dicetown_train.recipes.files import load_recipe
+from dicetown_train.runs.training import limited_threads, new_learner
 
 RECIPES = ("quick", "maskable")
 SEEDS = (0, 1, 2)

@@ -20,7 +20,7 @@ from pettingzoo.classic.tictactoe import tictactoe
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from dicetown_agents.sb3 import DiceTownVecEnv
+from dicetown_agents.integrations.sb3 import DiceTownVecEnv
 from dicetown_env import Batch, dicetown_v0
 from dicetown_train.bench import Loop, aec_loop, batch_loop, game_loop, median_rates, rate
 

@@ -28,8 +28,8 @@ __all__ = [
 # Gymnasium's default wrappers would hide `action_masks`, so the env makes their checks itself.
 gymnasium.register(
     "DiceTown-v0",
-    entry_point="dicetown_agents.one_seat:OneSeatEnv",
-    vector_entry_point="dicetown_agents.one_seat:OneSeatVectorEnv",
+    entry_point="dicetown_agents.play:OneSeatEnv",
+    vector_entry_point="dicetown_agents.play:OneSeatVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

@@ -132,7 +132,7 @@ class Batch:
 
         An illegal action raises before any game moves.
         """
-        given = self._one_per_slot("actions", actions, "iu")
+        given = self.one_per_slot("actions", actions, "iu")
         with self._lock:
             slot = kernels.accept(given.astype(np.int64), self._legal, self._actions)
             if slot >= 0:
@@ -148,9 +148,9 @@ class Batch:
         """Start `Game(rules, seeds[i])` in each slot i, or in those where `where` is true."""
         if isinstance(seeds, list | tuple | range):  # NumPy would make floats of large and small.
             seeds = np.array([valid_seed(seed, "each of seeds") for seed in seeds], np.uint64)
-        seeds = self._one_per_slot("seeds", seeds, "iu")
+        seeds = self.one_per_slot("seeds", seeds, "iu")
         chosen = (
-            np.ones(self.size, bool) if where is None else self._one_per_slot("where", where, "b")
+            np.ones(self.size, bool) if where is None else self.one_per_slot("where", where, "b")
         )
         valid_seed(seeds[chosen].min(initial=0).item(), "each of seeds")
         with self._lock:
@@ -169,7 +169,7 @@ class Batch:
         """A fresh observation for one seat of each game: `seats[i]`, or the same seat in all."""
         if np.ndim(seats) == 0:
             seats = np.full(self.size, seats)
-        seats = self._one_per_slot("seats", seats, "iu")
+        seats = self.one_per_slot("seats", seats, "iu")
         players = self._games["rules"]["players"]
         for slot in np.flatnonzero((seats < 0) | (seats >= players))[:1]:
             whole_number(f"seats[{slot}]", seats[slot].item(), 0, players[slot] - 1)
@@ -191,7 +191,7 @@ class Batch:
         with self._lock:
             return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
 
-    def _last_look(self, slot: int, seat: int) -> tuple[NDArray[np.float32], list[int]]:
+    def last_look(self, slot: int, seat: int) -> tuple[NDArray[np.float32], list[int]]:
         """A seat's observation and everyone's place, without the cost of copying the game."""
         table, observation = self._games[slot : slot + 1], np.empty(OBSERVATION.size, np.float32)
         points, ranks = np.empty((MAX_PLAYERS, len(SOURCES)), int), np.zeros(MAX_PLAYERS, int)
@@ -199,7 +199,7 @@ class Batch:
         game_kernels.results(table, points, ranks)
         return observation, ranks.tolist()
 
-    def _step_by(
+    def step_by(
         self, kernel: Callable[..., None], where: Array, *arguments: Any
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """Step with `kernel(games, where, *arguments)`, which plays any number of decisions."""
@@ -212,7 +212,8 @@ class Batch:
     def _run(self) -> None:
         self._crew.run(kernels.step, (REWARDS.index(self._reward), self._restart, *self._arrays))
 
-    def _one_per_slot(self, name: str, values: Any, kinds: str) -> Array:
+    def one_per_slot(self, name: str, values: Any, kinds: str) -> Array:
+        """`values` as an array of one of NumPy's `kinds`, or an error that names `name`."""
         try:
             array = np.asarray(values)
         except (ValueError, TypeError):

@@ -169,6 +169,11 @@ class Game:
         batch_kernels.states(self._table, out)
         return out.reshape(-1)
 
+    @property
+    def table(self) -> Array:
+        """The game's own record, as an array of one, for compiled code to read."""
+        return self._table
+
     def _results(self) -> tuple[Array, Array]:
         players = self.rules.players
         by_source, ranks = np.empty((players, len(SOURCES)), np.int64), np.empty(players, np.int64)

@@ -15,7 +15,7 @@ from dicetown_env.core.state import MAX_LEGAL
 from dicetown_env.encoding.layout import LINEAR_LIMIT, Field
 from dicetown_env.events import DECISION_NAMES, DECK_NAMES, KINDS, LOCATION_NAMES
 from dicetown_env.render.words import card_effect
-from dicetown_train import recipe
+from dicetown_train.recipes import recipe
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

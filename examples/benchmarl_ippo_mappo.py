@@ -10,8 +10,8 @@ from benchmarl.experiment import ExperimentConfig
 from benchmarl.models import MlpConfig
 
 from dicetown_agents import evaluate
-from dicetown_agents.benchmarl import DiceTownTask, agent_from
-from dicetown_agents.suite import TASKS
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.benchmarl import DiceTownTask, agent_from
 
 ROLLOUT = 1000
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 from open_spiel.python.algorithms import ismcts, mcts
 
-import dicetown_agents.openspiel  # noqa: F401  # Registers the game.
+import dicetown_agents.integrations.openspiel  # noqa: F401  # Registers the game.
 from dicetown_agents import evaluate
 
 parser = argparse.ArgumentParser(description=__doc__)

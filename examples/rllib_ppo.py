@@ -9,10 +9,10 @@ import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 
 from dicetown_agents import evaluate
-from dicetown_agents.cluster import on_ray
-from dicetown_agents.pytorch import TorchAgent
-from dicetown_agents.rllib import POLICY, self_play
-from dicetown_agents.suite import TASKS
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.pytorch import TorchAgent
+from dicetown_agents.integrations.ray import on_ray
+from dicetown_agents.integrations.rllib import POLICY, self_play
 
 ROLLOUT = 2000
 

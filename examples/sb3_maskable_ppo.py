@@ -9,8 +9,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 from dicetown_agents import evaluate
-from dicetown_agents.sb3 import ModelAgent
-from dicetown_agents.suite import TASKS
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.sb3 import ModelAgent
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=50_000)

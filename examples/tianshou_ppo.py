@@ -13,9 +13,9 @@ from tianshou.trainer import OnPolicyTrainerParams
 from tianshou.utils.net.common import MLP
 
 from dicetown_agents import evaluate
-from dicetown_agents.pytorch import TorchAgent
-from dicetown_agents.suite import TASKS
-from dicetown_agents.tianshou import Critic, MaskedActor, make_env
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.pytorch import TorchAgent
+from dicetown_agents.integrations.tianshou import Critic, MaskedActor, make_env
 from dicetown_env import ACTION_NAMES, OBSERVATION
 
 GAMES, ROLLOUT = 16, 2048

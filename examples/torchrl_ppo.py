@@ -10,9 +10,17 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss, ValueEstimators
 
 from dicetown_agents import evaluate
-from dicetown_agents.pytorch import TorchAgent
-from dicetown_agents.suite import TASKS
-from dicetown_agents.torchrl import ACTING, ACTION, GROUP, MASK, OBSERVATION, REWARD, make_env
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.pytorch import TorchAgent
+from dicetown_agents.integrations.torchrl import (
+    ACTING,
+    ACTION,
+    GROUP,
+    MASK,
+    OBSERVATION,
+    REWARD,
+    make_env,
+)
 from dicetown_env import ACTION_NAMES
 
 ROLLOUT, MINIBATCH, EPOCHS = 1000, 200, 4

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from dicetown_agents import load_agent
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES, OBSERVATION, Game, Rules
 
 VERBS = np.array([name.split()[0] for name in ACTION_NAMES])

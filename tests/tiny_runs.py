@@ -1,6 +1,6 @@
 """Recipes small enough to train in a second or so."""
 
-from dicetown_train.recipe_files import load_recipe
+from dicetown_train.recipes.files import load_recipe
 
 TINY = {
     "steps": 3000,

@@ -5,5 +5,22 @@ from dicetown_agents.evaluation.solo import Evaluation, evaluate
 from dicetown_agents.evaluation.tournament import Arena, arena
 from dicetown_agents.loading import load_agent
 from dicetown_agents.protocol import Agent, Turns
+from dicetown_env.moved import keep_importable
 
 __all__ = ["Agent", "AgentError", "Arena", "Evaluation", "Turns", "arena", "evaluate", "load_agent"]
+
+keep_importable(
+    __name__,
+    {
+        "benchmarl": "integrations.benchmarl",
+        "cluster": "integrations.ray",
+        "one_seat": "play",
+        "openspiel": "integrations.openspiel",
+        "pytorch": "integrations.pytorch",
+        "rllib": "integrations.rllib",
+        "sb3": "integrations.sb3",
+        "suite": "evaluation.suite",
+        "tianshou": "integrations.tianshou",
+        "torchrl": "integrations.torchrl",
+    },
+)

@@ -13,6 +13,7 @@ from dicetown_agents.bots.search import Search
 from dicetown_agents.policies.files import CHAMPION, load_policy
 from dicetown_agents.protocol import Agent, AgentWithTurns
 from dicetown_env.checks import brief, did_you_mean, valid_seed
+from dicetown_env.extras import needs_extra
 
 AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns
 
@@ -50,7 +51,8 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
 
 def _from_path(path: Path, seed: int, deterministic: bool) -> Agent:
     if path.suffix == ".zip" and path.is_file():
-        from dicetown_agents.sb3 import load_model
+        with needs_extra("train"):
+            from dicetown_agents.policies.sb3_models import load_model
 
         return load_model(path, seed, deterministic)
     return load_policy(path, seed, deterministic)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_agents.protocol import Actions, Agent, Turns, checked_batch
-from dicetown_agents.seating import Seated
+from dicetown_agents.runner.seating import Seated
 from dicetown_env import OBSERVATION
 from dicetown_env.checks import one_of
 from dicetown_env.core.agenda import Decision

@@ -3,7 +3,7 @@
 import pytest
 
 from dicetown_agents import load_agent
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES
 from tabletop import Table, hand, miner, robber, sheriff
 

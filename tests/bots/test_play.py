@@ -11,7 +11,7 @@ import pytest
 import nonsense
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.bots.styles import STYLES
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import Batch, Game, Rules
 from playouts import games_at_every_decision, some_rules
 

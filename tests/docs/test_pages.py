@@ -10,7 +10,7 @@ import pytest
 
 from dicetown_train.cli import _parser
 from dicetown_train.cli.train import overrides_from
-from dicetown_train.recipe_files import load_recipe
+from dicetown_train.recipes.files import load_recipe
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from dicetown_agents import evaluate
-from dicetown_agents.suite import TASKS, Scorecard, score
+from dicetown_agents.evaluation.suite import TASKS, Scorecard, score
 from dicetown_train.cli import main
 
 SAMPLE = Path(__file__).parents[1] / "data" / "evaluation" / "suite-1.json"

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from dicetown_agents import evaluate
-from dicetown_agents.pytorch import TorchAgent, masked
+from dicetown_agents.integrations.pytorch import TorchAgent, masked
 from dicetown_env import ACTION_NAMES, OBSERVATION, Batch, Rules
 
 

@@ -6,7 +6,7 @@ import torch
 from tianshou.data import Batch
 from torchrl.envs import StepCounter, check_env_specs
 
-from dicetown_agents import rllib, tianshou, torchrl
+from dicetown_agents.integrations import rllib, tianshou, torchrl
 from dicetown_env import ACTION_NAMES, OBSERVATION, Rules
 
 RULES = Rules(players=3, nuggets=6)

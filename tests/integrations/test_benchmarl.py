@@ -4,9 +4,9 @@ import pytest
 import torch
 from torchrl.envs import SerialEnv, check_env_specs
 
-from dicetown_agents.benchmarl import DiceTownTask
-from dicetown_agents.suite import TASKS
-from dicetown_agents.torchrl import OBSERVATION
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.benchmarl import DiceTownTask
+from dicetown_agents.integrations.torchrl import OBSERVATION
 from example_runs import lowest_win_rates
 
 SCRIPT = "benchmarl_ippo_mappo.py"

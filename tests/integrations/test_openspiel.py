@@ -3,8 +3,8 @@ import pyspiel
 import pytest
 from open_spiel.python import rl_environment
 
-from dicetown_agents.openspiel import load_game
-from dicetown_agents.suite import TASKS
+from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.integrations.openspiel import load_game
 from dicetown_env import Game, Rules, dicetown_v0
 
 

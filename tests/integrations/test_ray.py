@@ -13,7 +13,7 @@ import ray
 
 import guests
 from dicetown_agents import AgentError, arena, evaluate, load_agent
-from dicetown_agents.cluster import RayTasks, local_ray, on_ray
+from dicetown_agents.integrations.ray import RayTasks, local_ray, on_ray
 from dicetown_env import Batch, Game, Rules
 
 RULES = Rules(players=3, nuggets=10)

@@ -14,7 +14,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from dicetown_agents import evaluate, load_agent
-from dicetown_agents.sb3 import DiceTownVecEnv
+from dicetown_agents.integrations.sb3 import DiceTownVecEnv
 from dicetown_env import ACTION_NAMES, Batch, Rules
 
 ID = "dicetown_env:DiceTown-v0"

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 
-from dicetown_agents.sb3 import DiceTownVecEnv
+from dicetown_agents.integrations.sb3 import DiceTownVecEnv
 from dicetown_env import ACTION_INDEX, IllegalAction
 
 ID = "dicetown_env:DiceTown-v0"

@@ -5,11 +5,11 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from dicetown_agents import evaluate, load_agent
-from dicetown_agents.pytorch import TorchAgent
-from dicetown_agents.sb3 import DiceTownVecEnv, ModelAgent
+from dicetown_agents.integrations.pytorch import TorchAgent
+from dicetown_agents.integrations.sb3 import DiceTownVecEnv, ModelAgent
 from dicetown_env import ACTION_NAMES, OBSERVATION, Batch
-from dicetown_train.league import League
-from dicetown_train.training import new_learner, train
+from dicetown_train.algorithms.league import League
+from dicetown_train.runs.training import new_learner, train
 from tiny_runs import SHORT_LESSON, tiny
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

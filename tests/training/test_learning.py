@@ -7,17 +7,17 @@ import pytest
 import torch
 
 from dicetown_agents import evaluate, load_agent
+from dicetown_agents.integrations.sb3 import ModelAgent
 from dicetown_agents.policies.decisions import describe, legal_actions
 from dicetown_agents.policies.scoring import EARNING, WINNING
-from dicetown_agents.sb3 import ModelAgent
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, Batch, Rules
 from dicetown_env.core.agenda import Decision
-from dicetown_train.fast.network import logits
-from dicetown_train.fast.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
-from dicetown_train.league import LEARNER, League
-from dicetown_train.recipe import Ppo
-from dicetown_train.training import new_learner, train
+from dicetown_train.algorithms.league import LEARNER, League
+from dicetown_train.algorithms.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
+from dicetown_train.models.hands import logits
+from dicetown_train.recipes.recipe import Ppo
+from dicetown_train.runs.training import new_learner, train
 from tiny_runs import SHORT_LESSON, tiny
 
 

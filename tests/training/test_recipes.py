@@ -2,7 +2,7 @@ import pytest
 
 from dicetown_env import Rules
 from dicetown_train.cli import main
-from dicetown_train.recipe_files import load_recipe, parse_value, shipped_recipes
+from dicetown_train.recipes.files import load_recipe, parse_value, shipped_recipes
 
 TEXT = 'steps = 5000\nopponents = "random"\n\n[rules]\nplayers = 3\n\n[ppo]\nepochs = 3\n'
 

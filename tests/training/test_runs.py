@@ -17,11 +17,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from dicetown_agents import load_agent
 from dicetown_agents.policies.files import read_policy
 from dicetown_env import IllegalAction
-from dicetown_train import training
 from dicetown_train.cli import main
-from dicetown_train.recipe_files import load_recipe
-from dicetown_train.run_folder import RunFolder
-from dicetown_train.training import train
+from dicetown_train.recipes.files import load_recipe
+from dicetown_train.runs import training
+from dicetown_train.runs.folder import RunFolder
+from dicetown_train.runs.training import train
 from tiny_runs import tiny, tiny_flags
 
 TRAINERS = ["fast", "sb3"]

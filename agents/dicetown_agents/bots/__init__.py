@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from dicetown_agents.bots.baselines import Greedy, Random
 from dicetown_agents.bots.scripted import Scripted
 from dicetown_agents.bots.search import Search
 from dicetown_agents.bots.styles import STYLES
-from dicetown_agents.bots.yardsticks import Greedy, Random
 from dicetown_agents.protocol import Agent
 
 # Each is called with a seed.

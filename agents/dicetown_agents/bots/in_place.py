@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dicetown_agents.bots.yardsticks import greedy, greedy_keep
+from dicetown_agents.bots.baselines import greedy, greedy_keep
 from dicetown_env.compiler import Array, as_record, kernel
 from dicetown_env.core import engine
 from dicetown_env.core.agenda import Decision

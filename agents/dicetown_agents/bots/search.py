@@ -57,7 +57,7 @@ class Search(Scripted):
         self, world: Game, seat: int, moves: Array, lags: Array, future: float, key: int
     ) -> int:
         """Play all moves out in the same deals, dropping those that fall behind."""
-        table, luck = world._table.view(np.uint8), np.random.PCG64(key)
+        table, luck = world.table.view(np.uint8), np.random.PCG64(key)
         error = _KEEP_ERROR if VERB_OF[moves[0, 0]] == Verb.KEEP else _OTHER_ERROR
         results, left, action = np.empty((0, len(moves))), self.budget, moves[0, 0]
         while len(set(moves[:, 0])) > 1 and left >= len(moves):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.games import Results, replay
 from dicetown_agents.protocol import Actions, Turns
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES, Batch, Game, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.compiler import Array

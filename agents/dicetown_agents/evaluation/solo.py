@@ -13,7 +13,7 @@ from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
-from dicetown_agents.seating import one_for_each_seat
+from dicetown_agents.runner.seating import one_for_each_seat
 from dicetown_agents.skills import SKILLS
 from dicetown_env import Rules
 from dicetown_env.checks import brief, flag, whole_number

@@ -1,6 +1,6 @@
 """A recorded game laid out for stepping through, with what a policy makes of each decision."""
 
-from dicetown_agents.seating import TurnCounter
+from dicetown_agents.runner.seating import TurnCounter
 from dicetown_agents.table.prompts import prompt
 from dicetown_agents.table.scenes import Json, board, story
 from dicetown_agents.table.sitting import result

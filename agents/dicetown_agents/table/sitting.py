@@ -5,7 +5,7 @@ import gc
 from collections import Counter
 from collections.abc import Sequence
 
-from dicetown_agents.seating import TurnCounter
+from dicetown_agents.runner.seating import TurnCounter
 from dicetown_agents.table.prompts import bid_label, prompt
 from dicetown_agents.table.scenes import Json, board, scenes, story
 from dicetown_agents.table.voices import Voice

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.protocol import Agent
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES, Game
 from dicetown_env.actions import illegal_action
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from dicetown_agents.evaluation.entrants import enter
 from dicetown_agents.evaluation.sheets import Sheet, percent, span
-from dicetown_agents.suite import TASKS, Scorecard, score
+from dicetown_agents.evaluation.suite import TASKS, Scorecard, score
 from dicetown_train.cli.judging import AGENT_HELP, playing
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import add_worker_flags

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _values(text: str) -> list[Any]:
-    from dicetown_train.recipe_files import parse_value
+    from dicetown_train.recipes.files import parse_value
 
     listed = parse_value(f"[{text}]")  # So that a value may itself hold commas.
     return listed if isinstance(listed, list) else [parse_value(v.strip()) for v in text.split(",")]
@@ -37,8 +37,8 @@ def _values(text: str) -> list[Any]:
 
 def run(args: argparse.Namespace) -> None:
     with needs_extra("train"):
-        from dicetown_train.recipe_files import split_setting
-        from dicetown_train.sweeps import sweep
+        from dicetown_train.recipes.files import split_setting
+        from dicetown_train.runs.sweeps import sweep
 
     out = out_folder(args)
     vary = {key: _values(values) for key, values in map(split_setting, args.vary)}

@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def overrides_from(args: argparse.Namespace) -> dict[str, Any]:
-    from dicetown_train.recipe_files import parse_value, split_setting
+    from dicetown_train.recipes.files import parse_value, split_setting
 
     overrides = {key: parse_value(value) for key, value in map(split_setting, args.set)}
     return overrides | {f"rules.{name}": value for name, value in given_options(args).items()}
@@ -48,7 +48,7 @@ def out_folder(args: argparse.Namespace) -> Path:
 
 def run(args: argparse.Namespace) -> None:
     with needs_extra("train"):
-        from dicetown_train.recipe_files import load_recipe
+        from dicetown_train.recipes.files import load_recipe
     if args.config is None and not args.resume:
         raise ValueError("name a recipe, such as `quick`, or give --resume --out DIR")
     out = out_folder(args)
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"there is no run to resume in {out}: it has no recipe.toml")
     recipe = load_recipe(source, overrides)
     with needs_extra("train"):  # Only now, so that a mistake in a recipe is reported at once.
-        from dicetown_train.training import train
+        from dicetown_train.runs.training import train
 
     with redirect_stdout(sys.stderr):
         history = train(recipe, out, resume=args.resume, progress=True)

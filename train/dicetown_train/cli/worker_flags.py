@@ -29,6 +29,6 @@ def workers_from(args: argparse.Namespace) -> AbstractContextManager[Workers]:
         raise ValueError(
             "a cluster uses all of its CPUs: give --ray ADDRESS or --workers, not both"
         )
-    from dicetown_agents.cluster import on_ray
+    from dicetown_agents.integrations.ray import on_ray
 
     return on_ray(args.ray, cpus=args.workers)

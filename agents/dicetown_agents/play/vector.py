@@ -7,8 +7,8 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dicetown_agents.one_seat.line_up import Opponents
-from dicetown_agents.one_seat.seats import Seats, Seeds
+from dicetown_agents.play.line_up import Opponents
+from dicetown_agents.play.seats import Seats, Seeds
 from dicetown_env import ACTION_NAMES
 from dicetown_env.checks import one_of
 from dicetown_env.compiler import Array

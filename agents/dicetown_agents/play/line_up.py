@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dicetown_agents.loading import AgentSpec, load_agent
 from dicetown_agents.protocol import takes_turns
-from dicetown_agents.seating import Seated, one_for_each_seat
+from dicetown_agents.runner.seating import Seated, one_for_each_seat
 from dicetown_env.checks import whole_number
 from dicetown_env.envs.seeds import derived_seed
 

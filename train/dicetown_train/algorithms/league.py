@@ -10,10 +10,10 @@ from dicetown_agents.policies.files import with_partner
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.protocol import Actions, Masks, Observations
-from dicetown_agents.seating import Seated
+from dicetown_agents.runner.seating import Seated
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_PLAYERS
-from dicetown_train.recipe import SELF, SNAPSHOTS, Recipe
+from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe
 
 LEARNER = -1
 

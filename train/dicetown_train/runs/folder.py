@@ -19,8 +19,8 @@ from dicetown_agents.policies.files import read_tensors, write_tensors
 from dicetown_agents.policies.layers import Weights
 from dicetown_env import OBSERVATION, __version__
 from dicetown_env.files import write_atomically
-from dicetown_train.recipe import Recipe
-from dicetown_train.recipe_files import load_recipe
+from dicetown_train.recipes.files import load_recipe
+from dicetown_train.recipes.recipe import Recipe
 
 CHECKPOINT_FORMAT = 1
 RECIPE, CHECKPOINT = "recipe.toml", "checkpoint.safetensors"

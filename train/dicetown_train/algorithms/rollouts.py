@@ -11,7 +11,7 @@ from dicetown_agents.policies.moves import TRAITS
 from dicetown_agents.policies.scoring import CRITICS, EARNING, WINNING
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_LEGAL
-from dicetown_train.recipe import Ppo
+from dicetown_train.recipes.recipe import Ppo
 
 # What follows a decision, if not another of the same seat's.
 UNFINISHED, GAME_OVER = -1, -2

@@ -6,10 +6,10 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
-from dicetown_agents.sb3 import DiceTownVecEnv
-from dicetown_train.league import League
-from dicetown_train.learner import Learner, resolve_device
-from dicetown_train.recipe import Recipe, scheduled
+from dicetown_agents.integrations.sb3 import DiceTownVecEnv
+from dicetown_train.algorithms.league import League
+from dicetown_train.algorithms.learner import Learner, resolve_device
+from dicetown_train.recipes.recipe import Recipe, scheduled
 
 _FIGURES = {
     "value_loss": "train/value_loss",

@@ -19,9 +19,9 @@ from dicetown_agents.evaluation.exports import as_text
 from dicetown_agents.evaluation.matches import MAX_GAMES
 from dicetown_env.checks import whole_number
 from dicetown_env.files import write_atomically
-from dicetown_train.recipe import SELF, SNAPSHOTS, Recipe
-from dicetown_train.recipe_files import load_recipe
-from dicetown_train.run_folder import RunFolder
+from dicetown_train.recipes.files import load_recipe
+from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe
+from dicetown_train.runs.folder import RunFolder
 
 MAX_RUNS = 10_000
 
@@ -36,7 +36,7 @@ class Job:
 
 def run_job(job: Job) -> dict[str, Any]:
     """Train, and judge the best policy on games that took no part in choosing it."""
-    from dicetown_train.training import train
+    from dicetown_train.runs.training import train
 
     recipe = job.recipe
     history = train(recipe, job.out, resume=job.resume)

@@ -13,12 +13,12 @@ from torch.nn import functional
 from dicetown_agents.policies.scoring import EARNING, WINNING
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_LEGAL
-from dicetown_train.fast.collector import Collector
-from dicetown_train.fast.network import HandsNetwork, logits
-from dicetown_train.fast.rollouts import UNTAUGHT, Minibatch, Rollout
-from dicetown_train.league import League
-from dicetown_train.learner import Learner, resolve_device
-from dicetown_train.recipe import Recipe, scheduled
+from dicetown_train.algorithms.collector import Collector
+from dicetown_train.algorithms.league import League
+from dicetown_train.algorithms.learner import Learner, resolve_device
+from dicetown_train.algorithms.rollouts import UNTAUGHT, Minibatch, Rollout
+from dicetown_train.models.hands import HandsNetwork, logits
+from dicetown_train.recipes.recipe import Recipe, scheduled
 
 _NEVER = -1e9  # The logit of padding. A true -inf would make the entropy NaN.
 _FIGURES = ("value_loss", "entropy", "approx_kl", "clip_fraction")

@@ -1,19 +1,30 @@
-"""Many one-seat games over one Batch, as SB3 wants them."""
+"""For Stable-Baselines3 and sb3-contrib: a fast `VecEnv`, and their models as agents."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from dicetown_agents.one_seat.line_up import Opponents
-from dicetown_agents.one_seat.seats import Seats
+from dicetown_agents.play.line_up import Opponents
+from dicetown_agents.play.seats import Seats
 from dicetown_env import ACTION_NAMES
 from dicetown_env.compiler import Array
 from dicetown_env.envs.spaces import vector_space
+from dicetown_env.extras import needs_extra
 from dicetown_env.render import render, valid_render_mode
+
+with needs_extra("train"):
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env.base_vec_env import (
+        VecEnv,
+        VecEnvIndices,
+        VecEnvStepReturn,
+    )
+
+    from dicetown_agents.policies.sb3_models import ModelAgent, load_model
+
+__all__ = ["DiceTownVecEnv", "ModelAgent", "load_model"]
 
 
 class DiceTownVecEnv(VecEnv):

@@ -9,17 +9,17 @@ from dicetown_agents import load_agent
 from dicetown_agents.policies.decisions import Decisions, describe
 from dicetown_agents.policies.sampling import sample
 from dicetown_agents.policies.scoring import EARNING, WINNING, Scores, score
-from dicetown_agents.seating import Seated, TurnCounter
+from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import Batch
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import VERB_OF, WAIT, Verb
 from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_env.envs.seeds import derived_seed
-from dicetown_train.fast.network import HandsNetwork
-from dicetown_train.fast.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
-from dicetown_train.league import LEARNER, League
-from dicetown_train.recipe import Recipe
+from dicetown_train.algorithms.league import LEARNER, League
+from dicetown_train.algorithms.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
+from dicetown_train.models.hands import HandsNetwork
+from dicetown_train.recipes.recipe import Recipe
 
 _PARTNER = -2
 # The network runs once this share of the games waits for it, as few large calls are quicker.

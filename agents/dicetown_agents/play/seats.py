@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dicetown_agents.bots.baselines import Greedy
 from dicetown_agents.bots.in_place import play_greedily
-from dicetown_agents.bots.yardsticks import Greedy
-from dicetown_agents.one_seat.line_up import LineUp, Opponents, game_number
-from dicetown_agents.seating import TurnCounter
+from dicetown_agents.play.line_up import LineUp, Opponents, game_number
+from dicetown_agents.runner.seating import TurnCounter
 from dicetown_env import Batch, IllegalAction, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import valid_seed
@@ -103,7 +103,7 @@ class Seats:
     def _legal_actions(self, actions: ArrayLike) -> tuple[Array, list[int]]:
         """Apply `on_illegal`. A slot that forfeits gets WAIT."""
         batch = self.batch
-        given = batch._one_per_slot("actions", actions, "iu")
+        given = batch.one_per_slot("actions", actions, "iu")
         chosen, forfeits = given.astype(np.int64), []
         known = (chosen > WAIT) & (chosen < ACTIONS)
         allowed = known & (batch.legal == chosen.astype(np.int16)[:, None]).any(axis=1)
@@ -128,7 +128,7 @@ class Seats:
         """Take the learner's actions, and play those games on until it must decide again."""
         batch = self.batch
         if self._all_greedy:
-            rewards, _ = batch._step_by(play_greedily, where, actions, self.seats)
+            rewards, _ = batch.step_by(play_greedily, where, actions, self.seats)
             self._earned += rewards[self._slots, self.seats]
             return
         self._earned += batch.step(actions)[0][self._slots, self.seats]
@@ -145,7 +145,7 @@ class Seats:
 
     def _ending(self, slot: int) -> Ending:
         seat = int(self.seats[slot])
-        observation, ranks = self.batch._last_look(slot, seat)
+        observation, ranks = self.batch.last_look(slot, seat)
         if self.batch.actors[slot] != NOBODY:
             return observation, {"score": 0, "rank": 0, "illegal_action": 1}
         score = int(self.batch.final_scores[slot, seat])

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from dicetown_env.checks import brief, did_you_mean
 from dicetown_env.files import read_bytes
 from dicetown_env.rules import OPTIONS
-from dicetown_train.recipe import Recipe
+from dicetown_train.recipes.recipe import Recipe
 
 
 def shipped_recipes() -> dict[str, Path]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     # A wheel has them in the package. An editable install leaves them in the checkout.
     folder = (
         package / "configs" if (package / "configs").is_dir() else package.parents[1] / "configs"

@@ -15,10 +15,10 @@ from dicetown_agents import evaluate, load_agent
 from dicetown_agents.policies.files import BEST, CHAMPION, LATEST, read_policy, save_policy
 from dicetown_agents.policies.layers import Weights
 from dicetown_env.envs.seeds import derived_seed
-from dicetown_train.league import League
-from dicetown_train.learner import Learner, under
-from dicetown_train.recipe import Recipe
-from dicetown_train.run_folder import Progress, RunFolder
+from dicetown_train.algorithms.league import League
+from dicetown_train.algorithms.learner import Learner, under
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.runs.folder import Progress, RunFolder
 
 History = list[dict[str, float]]
 
@@ -55,10 +55,10 @@ def limited_threads(recipe: Recipe) -> Iterator[None]:
 def new_learner(recipe: Recipe, league: League, seed: int) -> Learner:
     torch.manual_seed(seed)
     if recipe.trainer == "sb3":
-        from dicetown_train.maskable import MaskableLearner
+        from dicetown_train.algorithms.maskable import MaskableLearner
 
         return MaskableLearner(recipe, league, seed)
-    from dicetown_train.fast.ppo import FastLearner
+    from dicetown_train.algorithms.ppo import FastLearner
 
     return FastLearner(recipe, league, seed)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dicetown_agents.bots.keys import number_turns
 from dicetown_agents.protocol import Actions, Agent, Turns, takes_turns
+from dicetown_agents.runner.keys import number_turns
 from dicetown_env import Batch, Game
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief

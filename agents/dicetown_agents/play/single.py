@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from dicetown_agents.one_seat.line_up import LineUp, Opponents, game_number
-from dicetown_agents.seating import TurnCounter
+from dicetown_agents.play.line_up import LineUp, Opponents, game_number
+from dicetown_agents.runner.seating import TurnCounter
 from dicetown_env import Game, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import valid_seed

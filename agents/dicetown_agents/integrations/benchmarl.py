@@ -5,7 +5,7 @@ import multiprocessing
 from collections.abc import Callable
 from typing import Any
 
-from dicetown_agents.suite import TASKS
+from dicetown_agents.evaluation.suite import TASKS
 from dicetown_env import dicetown_v0
 from dicetown_env.checks import one_of
 from dicetown_env.envs.seeds import derived_seed
@@ -19,8 +19,8 @@ with needs_extra("benchmarl"):
     from tensordict import TensorDict
     from torchrl.envs import EnvBase
 
-    from dicetown_agents.pytorch import TorchAgent
-    from dicetown_agents.torchrl import GROUP, MASK, OBSERVATION, make_env
+    from dicetown_agents.integrations.pytorch import TorchAgent
+    from dicetown_agents.integrations.torchrl import GROUP, MASK, OBSERVATION, make_env
 
 __all__ = ["DiceTownTask", "agent_from"]
 

@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from dicetown_agents.one_seat import OneSeatEnv
-from dicetown_agents.one_seat.line_up import Opponents
+from dicetown_agents.play import OneSeatEnv
+from dicetown_agents.play.line_up import Opponents
 from dicetown_env import ACTION_NAMES, Rules
 from dicetown_env.extras import needs_extra
 
@@ -18,7 +18,7 @@ with needs_extra("tianshou"):
     from tianshou.data import Batch
     from tianshou.utils.torch_utils import torch_device
 
-    from dicetown_agents.pytorch import masked
+    from dicetown_agents.integrations.pytorch import masked
 
 __all__ = ["Critic", "MaskedActor", "make_env"]
 

@@ -15,7 +15,7 @@ with needs_extra("rllib"):
     from ray.rllib.core.rl_module.torch import TorchRLModule
     from ray.rllib.env import PettingZooEnv
 
-    from dicetown_agents.pytorch import masked
+    from dicetown_agents.integrations.pytorch import masked
 
 __all__ = ["POLICY", "DiceTownEnv", "MaskedModule", "self_play"]
 

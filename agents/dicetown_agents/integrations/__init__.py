@@ -1,0 +1,1 @@
+"""A module for each library. A library is imported only with its module."""

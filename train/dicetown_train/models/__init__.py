@@ -1,0 +1,1 @@
+"""The networks that ship, behind the interface that users' own also meet."""

@@ -1,0 +1,1 @@
+"""Training in a folder: evaluations, checkpoints, resuming and sweeps."""
