@@ -1,14 +1,22 @@
 """Checks on what users pass in. Each error names the cause and what would be valid."""
 
+import argparse
 import difflib
 import operator
+import re
 import reprlib
 from collections.abc import Collection, Mapping
-from typing import Any
+from decimal import Decimal, InvalidOperation
+from typing import Any, TypeVar
 
 import numpy as np
 
 MAX_SEED = 2**64 - 1
+_EXACT_FLOATS = 2**53  # From here up, a float may have lost digits.
+_MAX_DIGITS = 30
+_SEPARATORS = re.compile(r"[\s_,-]+")
+
+Choice = TypeVar("Choice", bound=str)
 
 
 class _Brief(reprlib.Repr):
@@ -19,11 +27,41 @@ class _Brief(reprlib.Repr):
 brief = _Brief().repr
 
 
-def whole_number(name: str, value: Any, low: int, high: int) -> int:
+class _NotANumber(argparse.ArgumentTypeError, ValueError):
+    """argparse shows the words of the first, and other callers expect the second."""
+
+
+def typed_int(text: str) -> int:
+    """A whole number as people type it, exactly: `1000`, `1_000`, `1e3` or `1000.0`."""
     try:
-        number = None if isinstance(value, bool | np.bool_) else operator.index(value)
-    except TypeError:
-        number = None
+        number = Decimal(text)
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite() or number != number.to_integral_value():
+        raise _NotANumber(f"{brief(text)} is not a whole number")
+    if number.adjusted() > _MAX_DIGITS:
+        raise _NotANumber(f"{brief(text)} is too large")
+    return int(number)
+
+
+def typed_word(text: str) -> str:
+    return text.strip().lower()
+
+
+def squashed(text: str) -> str:
+    """What all ways to type a name share: `Nervous Joe` and `nervous_joe` give the same."""
+    return _SEPARATORS.sub("", text).lower()
+
+
+def whole_number(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, float | np.floating):
+        exact = float(value).is_integer() and abs(float(value)) < _EXACT_FLOATS
+        number = int(value) if exact else None
+    else:
+        try:
+            number = None if isinstance(value, bool | np.bool_) else operator.index(value)
+        except TypeError:
+            number = None
     if number is None or not low <= number <= high:
         raise ValueError(f"{name} must be a whole number from {low} to {high}, not {brief(value)}")
     return number
@@ -44,13 +82,26 @@ def did_you_mean(value: Any, choices: Collection[str]) -> str:
     return f" (did you mean {close[0]!r}?)" if close else ""
 
 
-def one_of(name: str, value: Any, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
+def _meant(value: Any, choices: Collection[Choice]) -> Choice | None:
+    """The only choice that `value` can stand for."""
+    if not isinstance(value, str):
+        return None
+    found = [choice for choice in choices if choice == value]
+    if not found:
+        letters = squashed(value)
+        found = [choice for choice in choices if squashed(choice) == letters]
+    return found[0] if len(found) == 1 else None
+
+
+def one_of(name: str, value: Any, choices: Collection[Choice]) -> Choice:
+    """The choice as `choices` spells it. `value` may differ in letter case and spacing."""
+    choice = _meant(value, choices)
+    if choice is None:
         raise ValueError(
             f"{name} must be one of {', '.join(choices)}, "
             f"not {brief(value)}{did_you_mean(value, choices)}"
         )
-    return str(value)
+    return choice
 
 
 def known_keys(name: str, value: Any, keys: Collection[str]) -> Mapping[str, Any]:
@@ -65,6 +116,18 @@ def known_keys(name: str, value: Any, keys: Collection[str]) -> Mapping[str, Any
                 f"valid keys are {', '.join(keys)}"
             )
     return value
+
+
+def tidy_keys(name: str, value: Any, keys: Collection[str]) -> Mapping[str, Any]:
+    """`known_keys` for what people type: a copy whose keys are spelt as in `keys`."""
+    if isinstance(value, Mapping):
+        given, value = value, {}
+        for key, item in given.items():
+            spelt = _meant(key, keys) or key
+            if spelt in value:
+                raise ValueError(f"{name} gives {spelt} twice")
+            value[spelt] = item
+    return known_keys(name, value, keys)
 
 
 def short_list(name: str, value: Any, longest: int) -> list[Any]:

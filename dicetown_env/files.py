@@ -1,11 +1,19 @@
 """Reading the files that users write, and writing files that must survive a crash."""
 
+import errno
+import glob
 import json
 import os
+import secrets
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Literal
 
 MAX_FILE_BYTES = 32 * 2**20
+_KEPT_LETTERS = 40  # Of a file's name in that of its partial copy, which must not be too long.
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -28,16 +36,60 @@ def read_json(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: str | os.PathLike[str], data: bytes | str) -> None:
     """After a crash or a full disk, `path` holds all of the old contents or all of the new."""
-    partial = path.with_name(f".{path.name}.partial")
+    with atomic_file(path, "w" if isinstance(data, str) else "wb") as file:
+        file.write(data)
+
+
+@contextmanager
+def atomic_file(path: str | os.PathLike[str], mode: Literal["w", "wb"] = "wb") -> Iterator[IO[Any]]:
+    """A file that replaces `path` when the block ends without an error.
+
+    Text is UTF-8, with line ends as written. Links are followed and permissions kept. Of several
+    writers, the last to finish wins. What cannot be replaced, such as a pipe, is written to.
+    """
+    text: dict[str, Any] = {"encoding": "utf-8", "newline": ""} if mode == "w" else {}
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{target.name[:_KEPT_LETTERS]}.{secrets.token_hex(6)}.partial"
     try:
-        with partial.open("wb") as file:
-            file.write(data)
+        try:
+            old = Path(path).stat()
+        except FileNotFoundError:
+            old = None
+        if old and (stream := _stream(path, old)) is not None:
+            with os.fdopen(stream, mode, **text) as file:
+                yield file
+            return
+        if old and not os.access(target, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        with partial.open(mode, **text) as file:
+            if old:
+                with suppress(OSError):  # Some file systems have no permissions.
+                    partial.chmod(stat.S_IMODE(old.st_mode))
+            yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        if error.errno is None or error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def _stream(path: str | os.PathLike[str], found: os.stat_result) -> int | None:
+    """A descriptor if `path` is this process's own output or no ordinary file, and else None."""
+    for descriptor, printed in ((1, sys.stdout), (2, sys.stderr)):
+        with suppress(OSError):
+            if printed and os.path.samestat(found, os.fstat(descriptor)):
+                printed.flush()
+                return os.dup(descriptor)
+    return None if stat.S_ISREG(found.st_mode) else os.open(path, os.O_WRONLY)
+
+
+def leftovers(path: Path) -> list[Path]:
+    """What writers of `path` left behind when they were killed, or are writing now."""
+    return list(path.parent.glob(f".{glob.escape(path.name[:_KEPT_LETTERS])}.*partial"))

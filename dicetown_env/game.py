@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dicetown_env.actions import IllegalAction, action_index, illegal_action
-from dicetown_env.checks import brief, known_keys, short_list, valid_seed, whole_number
+from dicetown_env.checks import brief, short_list, tidy_keys, valid_seed, whole_number
 from dicetown_env.compiler import Array, dtype_of, records
 from dicetown_env.core.actions import ACTION_NAMES, ACTIONS, WAIT
 from dicetown_env.core.scoring import SOURCES
@@ -20,7 +20,7 @@ from dicetown_env.encoding.truth import STATE
 from dicetown_env.events import Chronicle
 from dicetown_env.kernels import batch as batch_kernels
 from dicetown_env.kernels import game as kernels
-from dicetown_env.positions import position_of, rules_of, table_from
+from dicetown_env.positions import position_of, rules_of, table_from, valid_keys
 from dicetown_env.rules import Rules, valid_rules
 from dicetown_env.tables import copy_of, laid_table
 from dicetown_env.views import view_of
@@ -234,6 +234,7 @@ class Game:
 
     @classmethod
     def from_position(cls, position: Mapping[str, Any], seed: int = 0) -> Self:
+        position = valid_keys(position)
         rules, seed = rules_of(position), valid_seed(seed)
         table = table_from(position, rules, seed)
         return cls._from_table(table, rules, seed, _plain(position))
@@ -249,7 +250,7 @@ class Game:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
-        _check_record(record)
+        record = _checked_record(record)
         rules, seed = Rules.from_dict(record["rules"]), valid_seed(record["seed"])
         if record.get("position") is None:
             game = cls(rules, seed)
@@ -279,14 +280,20 @@ def _plain(position: Mapping[str, Any]) -> Any:
     return json.loads(text)
 
 
-def _check_record(record: Any) -> None:
-    version = record.get("format", RECORD_FORMAT) if isinstance(record, Mapping) else RECORD_FORMAT
-    if type(version) is not int or version != RECORD_FORMAT:
+def _checked_record(record: Any) -> Mapping[str, Any]:
+    if isinstance(record, Mapping):  # First, as a later format may have other keys.
+        _check_format(record.get("format", RECORD_FORMAT))
+    record = tidy_keys("record", record, _RECORD_KEYS)
+    missing = [key for key in _RECORD_KEYS if key not in record and key != "position"]
+    if missing:
+        raise ValueError(f"the record lacks {', '.join(missing)}")
+    _check_format(record["format"])
+    return dict(record)
+
+
+def _check_format(version: Any) -> None:
+    if type(version) not in (int, float) or version != RECORD_FORMAT:
         raise ValueError(
             f"the record's format is {brief(version)}, and this version of Dice Town "
             f"reads format {RECORD_FORMAT}"
         )
-    known_keys("record", record, _RECORD_KEYS)
-    missing = [key for key in _RECORD_KEYS if key not in record and key != "position"]
-    if missing:
-        raise ValueError(f"the record lacks {', '.join(missing)}")

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dicetown_env.checks import brief, known_keys, one_of, short_list, whole_number
+from dicetown_env.actions import typed_dice
+from dicetown_env.checks import brief, one_of, short_list, tidy_keys, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import (
@@ -109,10 +110,13 @@ def position_of(table: Array, rules: Rules) -> dict[str, Any]:
     }
 
 
-def rules_of(position: Any, defaults: Rules | None = None) -> Rules:
+def valid_keys(position: Any) -> Mapping[str, Any]:
+    return tidy_keys("position", position, TABLE_KEYS)
+
+
+def rules_of(position: Mapping[str, Any], defaults: Rules | None = None) -> Rules:
     """The position's options over `defaults`. Without those, its list of players counts them."""
-    known_keys("position", position, TABLE_KEYS)
-    options = known_keys("rules", position.get("rules", {}), OPTIONS)
+    options = tidy_keys("rules", position.get("rules", {}), OPTIONS)
     if defaults is None:
         seats = len(short_list("players", position.get("players", []), MAX_PLAYERS))
         defaults = Rules(players=seats) if seats > 1 else Rules()
@@ -175,16 +179,16 @@ def _counts(cards: list[int]) -> Array:
 
 
 def _dice(key: str, text: Any) -> Array:
-    faces = text.split(maxsplit=DICE) if isinstance(text, str) else None
-    if faces is None or len(faces) > DICE or not set(faces) <= set(FACE_NAMES):
+    faces = typed_dice(text) if isinstance(text, str) else None
+    if faces is None:
         raise ValueError(
             f"{key} must be up to five of {' '.join(FACE_NAMES)}, as in '9 K K', not {brief(text)}"
         )
-    return np.array([faces.count(FACE_NAMES[face]) for face in range(FACES)])
+    return np.array([faces.count(face) for face in range(FACES)])
 
 
 def _seat_player(player: Player, given: Any, name: str, box: _Box, rules: Rules) -> None:
-    known_keys(name, given, PLAYER_KEYS)
+    given = tidy_keys(name, given, PLAYER_KEYS)
 
     def number(key: str, default: int, high: int) -> int:
         return whole_number(f"{name}.{key}", given.get(key, default), 0, high)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from dicetown_env.checks import brief, flag, known_keys, one_of, short_list, whole_number
+from dicetown_env.checks import brief, flag, known_keys, one_of, short_list, tidy_keys, whole_number
 from dicetown_env.core.cards import DEED_CARDS
 from dicetown_env.core.state import MAX_DEED_COPIES, MAX_NUGGETS, MAX_PLAYERS, Bribery
 
@@ -39,25 +39,26 @@ class Rules:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
+        edition = one_of("edition", self.edition, EDITIONS)
         checked = {
             "players": whole_number("players", self.players, 2, MAX_PLAYERS),
-            "edition": one_of("edition", self.edition, EDITIONS),
+            "edition": edition,
             "cowboys": flag("cowboys", self.cowboys),
             "second_actions": flag("second_actions", self.second_actions),
             "bribery": one_of("bribery", self.bribery, BRIBERY_MODES),
             "straights": flag("straights", self.straights),
             "nuggets": whole_number("nuggets", self.nuggets, 1, MAX_NUGGETS),
             "dollars": whole_number("dollars", self.dollars, 0, MAX_STARTING_DOLLARS),
-            "deeds": self._checked_deeds(),
+            "deeds": self._checked_deeds(edition),
         }
         if self.second_actions and not self.cowboys:
             raise ValueError("second_actions needs cowboys: set both, or neither")
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
-    def _checked_deeds(self) -> tuple[int, ...]:
+    def _checked_deeds(self, edition: str) -> tuple[int, ...]:
         if self.deeds is None:
-            return (5 if self.edition == "classic" else 4,) * DEED_CARDS
+            return (5 if edition == "classic" else 4,) * DEED_CARDS
         counts = short_list("deeds", self.deeds, DEED_CARDS)
         deeds = tuple(whole_number("each of deeds", n, 0, MAX_DEED_COPIES) for n in counts)
         if len(deeds) != DEED_CARDS or not any(deeds):
@@ -68,7 +69,7 @@ class Rules:
 
     @classmethod
     def from_dict(cls, options: Mapping[str, Any]) -> Self:
-        return cls(**known_keys("rules", options, OPTIONS))
+        return cls(**tidy_keys("rules", options, OPTIONS))
 
     def to_dict(self) -> dict[str, Any]:
         """Every option, ready for JSON."""

@@ -64,7 +64,7 @@ class DiceTownEnv(BaseEnv, AECEnv):
         if self._game is None:
             raise no_game()
         if agent not in self._seats:
-            one_of("agent", agent, self._names)
+            agent = one_of("agent", agent, self._names)
         return self._observation(self._seats[agent])
 
     def last(self, observe: bool = True) -> Any:

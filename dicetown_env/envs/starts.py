@@ -6,7 +6,7 @@ from typing import Any
 from dicetown_env.checks import brief
 from dicetown_env.envs.seeds import SeedSequence
 from dicetown_env.game import Game
-from dicetown_env.positions import rules_of
+from dicetown_env.positions import rules_of, valid_keys
 from dicetown_env.rules import Rules
 
 
@@ -23,6 +23,7 @@ def start_game(rules: Rules, seeds: SeedSequence, seed: Any, options: Any) -> Ga
 
 
 def _from_position(position: Any, defaults: Rules, seed: int) -> Game:
+    position = valid_keys(position)
     rules = rules_of(position, defaults)
     if rules.players != defaults.players:
         raise ValueError(

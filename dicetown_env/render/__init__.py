@@ -22,7 +22,8 @@ def valid_render_mode(mode: Any) -> str | None:
 
 def render(game: Game, mode: str, seat: int | None = None) -> Any:
     """The game as `seat` knows it, or with None, with every secret shown."""
-    if one_of("render_mode", mode, _MODES) not in RENDER_MODES:
+    mode = one_of("render_mode", mode, _MODES)
+    if mode not in RENDER_MODES:
         raise ImportError(
             f"render_mode {mode!r} needs the `render` extra: "
             'run pip install ".[render]" in the checkout, or pip install pygame-ce'

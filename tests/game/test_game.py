@@ -40,7 +40,7 @@ def test_an_action_is_a_name_or_an_index(spelt):
 
 @pytest.mark.parametrize(
     "action",
-    ["keep 9", "wait", "Pass", -1, len(ACTION_NAMES), 2**16 + 1, 2**70, 1.0, True, None, [1]],
+    ["keep 9", "wait", "Passs", -1, len(ACTION_NAMES), 2**16 + 1, 2**70, 1.0, True, None, [1]],
 )
 def test_an_illegal_action_names_the_legal_ones_and_changes_nothing(action):
     game = at_a_window()
@@ -60,7 +60,7 @@ def test_a_seat_that_is_not_deciding_can_only_wait():
     assert (game.actors, game.record()["actions"]) == ([0], [])
 
 
-@pytest.mark.parametrize("seat", [-1, 2, "0", 0.0, True])
+@pytest.mark.parametrize("seat", [-1, 2, "0", 0.5, True])
 def test_a_seat_must_be_at_the_table(seat):
     game = at_a_window()
     for method in (game.observe, game.view, game.events, game.legal_actions, game.action_mask):

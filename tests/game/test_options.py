@@ -38,10 +38,10 @@ def test_default_deeds_follow_the_edition_and_chosen_ones_do_not():
 @pytest.mark.parametrize(
     ("option", "values", "valid"),
     [
-        ("players", [1, 6, 3.0, "4", True, None, 10**5000], "from 2 to 5"),
+        ("players", [1, 6, 3.5, "4", True, None, 10**5000], "from 2 to 5"),
         ("nuggets", [0, 61, float("nan")], "from 1 to 60"),
         ("dollars", [-1, 21], "from 0 to 20"),
-        ("edition", ["Classic", 2009, None], "revised, classic"),
+        ("edition", ["clasic", 2009, None], "revised, classic"),
         ("bribery", ["none", False], "sealed, open, off"),
         ("cowboys", [1, "false", None], "true or false"),
         ("straights", ["yes"], "true or false"),

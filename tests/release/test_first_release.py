@@ -6,10 +6,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from dicetown_train.recipe_files import load_recipe, shipped_recipes
 
 import released
 from dicetown_env import OBSERVATION
-from dicetown_train.recipe_files import load_recipe, shipped_recipes
 
 SAMPLES = Path(__file__).parents[1] / "data" / "release-1"
 NAMES, FLAGS, LAYOUT, PLAY = (

@@ -81,7 +81,7 @@ def score(
 ) -> Scorecard:
     """Play every task, or those named. `games` replaces each task's own count, for slow agents."""
     names = [tasks] if isinstance(tasks, str) else TASKS if tasks is None else tasks
-    chosen = {one_of("task", name, TASKS): TASKS[name] for name in names}
+    chosen = {name: TASKS[name] for name in (one_of("task", each, TASKS) for each in names)}
     if not chosen:
         raise ValueError(f"name at least one task of {', '.join(TASKS)}")
     entrant = enter(agent, deterministic)

@@ -29,7 +29,8 @@ class DiceTownTask(PettingZooClass):
     """The rules of a named task. Keywords are those of `parallel_env`, such as `reward`."""
 
     def __init__(self, name: str, **options: Any) -> None:
-        rules = TASKS[one_of("task", name, TASKS)].rules.to_dict()
+        name = one_of("task", name, TASKS)
+        rules = TASKS[name].rules.to_dict()
         super().__init__(name, rules | {"on_illegal": "raise"} | options)
         dicetown_v0.parallel_env(**self.config)  # A mistake should fail before any training.
 

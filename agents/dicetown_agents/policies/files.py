@@ -69,7 +69,8 @@ def save_policy(
     recipe: Mapping[str, Any],
     steps: int,
 ) -> None:
-    NETWORKS[one_of("network", network, NETWORKS)](weights)  # Never write what cannot be read.
+    network = one_of("network", network, NETWORKS)
+    NETWORKS[network](weights)  # Never write what cannot be read.
     described = {
         "kind": "Dice Town policy",
         "format": POLICY_FORMAT,

@@ -12,6 +12,7 @@ from contextlib import redirect_stdout
 
 from dicetown_agents.evaluation.sheets import Sheet
 from dicetown_env import dicetown_v0
+from dicetown_env.checks import typed_int
 from dicetown_train import bench
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 from dicetown_train.cli.sheets import print_sheet, print_text
@@ -22,7 +23,7 @@ _OURS, _PEER = "env()", "tictactoe_v3.env()"
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seconds", type=float, default=1.5, help="for each loop (default 1.5)")
-    add("--seed", type=int, default=0, metavar="N", help="fixes the games played (default 0)")
+    add("--seed", type=typed_int, default=0, metavar="N", help="fixes the games played (default 0)")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add_rule_flags(parser)
 

@@ -13,6 +13,7 @@ from dicetown_agents import load_agent
 from dicetown_agents.evaluation.exports import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
+from dicetown_env.checks import typed_int
 from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_train.cli.browser_flags import add_browser_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
@@ -28,8 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help=f"one for all other seats, or one each, clockwise (default {DEFAULT_OPPONENT})",
     )
-    parser.add_argument("--seat", type=int, default=0, metavar="N", help="yours (default 0)")
-    parser.add_argument("--seed", type=int, metavar="N", help="default: a new game each time")
+    parser.add_argument("--seat", type=typed_int, default=0, metavar="N", help="yours (default 0)")
+    parser.add_argument("--seed", type=typed_int, metavar="N", help="default: a new game each time")
     parser.add_argument(
         "--hint", default=DEFAULT_ADVISER, metavar="AGENT", help="who advises (default %(default)s)"
     )

@@ -13,7 +13,7 @@ from dicetown_agents import load_agent
 from dicetown_agents.evaluation.exports import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
-from dicetown_env.checks import whole_number
+from dicetown_env.checks import typed_int, whole_number
 from dicetown_env.files import read_json
 from dicetown_train.cli.browser_flags import add_browser_flags
 
@@ -26,7 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help="whose probabilities and values to show (default %(default)s)",
     )
-    parser.add_argument("--seat", type=int, metavar="N", help="whose view (default: a spectator's)")
+    parser.add_argument(
+        "--seat", type=typed_int, metavar="N", help="whose view (default: a spectator's)"
+    )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--html", metavar="OUT", help="write one self-contained page")
     output.add_argument("--terminal", action="store_true", help="print the game as a story")

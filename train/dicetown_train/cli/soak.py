@@ -13,14 +13,15 @@ import sys
 from rich.console import Console
 from rich.progress import Progress
 
+from dicetown_env.checks import typed_int
 from dicetown_env.soak import BrokenInvariant, soak
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--decisions", type=int, default=100_000_000, metavar="N", help="default 100 million"
+        "--decisions", type=typed_int, default=100_000_000, metavar="N", help="default 100 million"
     )
-    parser.add_argument("--seed", type=int, default=0, help="default 0")
+    parser.add_argument("--seed", type=typed_int, default=0, help="default 0")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 

@@ -4,13 +4,13 @@ import argparse
 from contextlib import AbstractContextManager, nullcontext
 
 from dicetown_agents.evaluation.executors import MAX_WORKERS, Executor
-from dicetown_env.checks import whole_number
+from dicetown_env.checks import typed_int, whole_number
 
 Workers = int | Executor | None
 
 
 def add_worker_flags(parser: argparse.ArgumentParser, workers_help: str) -> None:
-    parser.add_argument("--workers", type=int, metavar="N", help=workers_help)
+    parser.add_argument("--workers", type=typed_int, metavar="N", help=workers_help)
     parser.add_argument(
         "--ray",
         nargs="?",

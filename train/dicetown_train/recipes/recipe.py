@@ -150,7 +150,7 @@ class Recipe(Section):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         self.rules_by_game()
-        one_of("partner", self.partner, BOTS)
+        object.__setattr__(self, "partner", one_of("partner", self.partner, BOTS))
         if not all(sum(weights.values()) for weights in self._line_ups()):
             raise ValueError("opponents needs at least one agent with a weight above 0")
         if sum(variant.share for variant in self.variants) > 1 + 1e-9:

@@ -18,7 +18,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from dicetown_agents.policies.files import read_tensors, write_tensors
 from dicetown_agents.policies.layers import Weights
 from dicetown_env import OBSERVATION, __version__
-from dicetown_env.files import write_atomically
+from dicetown_env.files import leftovers, write_atomically
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.recipes.recipe import Recipe
 
@@ -27,7 +27,6 @@ RECIPE, CHECKPOINT = "recipe.toml", "checkpoint.safetensors"
 _KIND = "Dice Town checkpoint"
 _LIBRARIES = ("torch", "numpy", "numba", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
-_LEFTOVERS = (_LOCK, f".{RECIPE}.partial")  # Of a run that was killed as it started.
 _MAY_CHANGE = ("steps", "device", "threads")
 
 
@@ -60,7 +59,7 @@ class RunFolder:
                     f"the run in {self.path} was started with other settings for "
                     f"{', '.join(fixed)}; only {', '.join(_MAY_CHANGE)} may change on resuming"
                 )
-        elif any(file.name not in _LEFTOVERS for file in self.path.glob("*")):
+        elif set(self.path.glob("*")) - {self.path / _LOCK, *leftovers(self.path / RECIPE)}:
             raise ValueError(f"{self.path} is not empty; a run needs a new or empty folder")
 
     def __enter__(self) -> "RunFolder":
@@ -69,6 +68,8 @@ class RunFolder:
             self._lock.acquire()
         except Timeout:
             raise ValueError(f"another process is training in {self.path}") from None
+        for partial in leftovers(self.path / CHECKPOINT):
+            partial.unlink()
         return self
 
     def __exit__(self, *_: object) -> None:
