@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 
 import numpy as np
@@ -83,3 +84,8 @@ class DiesInWorkers(FirstLegal):
         if os.getpid() != self.home:
             os._exit(1)
         return super().act(observations, masks)
+
+
+class Terminates:
+    def act(self, observations, masks):
+        signal.raise_signal(signal.SIGTERM)

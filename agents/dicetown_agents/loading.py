@@ -1,83 +1,129 @@
 """From what a user types to an agent."""
 
-import importlib
 import inspect
 import os
 import re
-import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.bots.search import Search
+from dicetown_agents.importing import IMPORT_PATH, imported
 from dicetown_agents.policies.files import CHAMPION, load_policy
+from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Agent, AgentWithTurns
 from dicetown_env.checks import brief, did_you_mean, valid_seed
 from dicetown_env.extras import needs_extra
 
+__all__ = ["NAMES", "AgentSpec", "agent_file", "agent_name", "imported", "load_agent"]
+
 AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns
 
 NAMES = (*BOTS, "champion")
-_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+_SHIPPED_POLICIES = {"champion": CHAMPION, "champion-v0": CHAMPION}
+_WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".pkl", ".bin", ".npz", ".onnx", ".h5", ".keras")
 
 
+@overload
+def load_agent(
+    spec: Literal["champion", "champion-v0"], seed: int = 0, *, deterministic: bool = False
+) -> Policy: ...
+@overload
+def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -> Agent: ...
 def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -> Agent:
-    """One of NAMES, a policy file, a run folder, an SB3 `.zip` or "module:attribute".
+    """One of NAMES, a policy file, a run folder, an SB3 `.zip` or "module:attribute[:argument]".
 
-    "search:2000" is `search` with a budget of 2,000 playouts a decision.
+    "search:2000" is `search` with a budget of 2,000 playouts a decision. The module may be a path,
+    as in "bots/mine.py:Bot".
     A `.zip` is a pickle and a module is code: load only those that you trust. An agent is returned
     as it is. Saved policies sample their actions, unless `deterministic`.
     """
     seed = valid_seed(seed)
     if not isinstance(spec, str | os.PathLike):
-        return _as_agent(spec, brief(spec), seed)
-    if isinstance(spec, str) and spec in BOTS:
-        return BOTS[spec](seed)
-    if isinstance(spec, str) and spec.startswith("search:"):
-        budget: Any = spec.removeprefix("search:")  # Search refuses what is not a number.
-        return Search(seed, int(budget) if re.fullmatch("[0-9]{1,9}", budget) else budget)
-    if spec == "champion":
-        return load_policy(CHAMPION, seed, deterministic)
-    name = os.fspath(spec)
-    if name and os.path.exists(name):  # noqa: PTH110  # Path.exists raises on an over-long name.
-        return _from_path(Path(name), seed, deterministic)
-    if _IMPORT_PATH.fullmatch(name):
-        return _as_agent(_imported(name), name, seed)
+        return _as_agent(spec, brief(spec), seed, deterministic)
+    if path := agent_file(spec):
+        return _from_path(path, seed, deterministic)
+    name = agent_name(spec)
+    if isinstance(spec, str):
+        if name in BOTS:
+            return BOTS[name](seed)
+        if name in _SHIPPED_POLICIES:
+            return load_policy(_SHIPPED_POLICIES[name], seed, deterministic)
+        if name.startswith("search:"):
+            budget: Any = name.removeprefix("search:")  # Search refuses what is not a number.
+            return Search(seed, int(budget) if re.fullmatch("[0-9]{1,9}", budget) else budget)
+    if parts := IMPORT_PATH.fullmatch(name):
+        return _as_agent(imported(parts["name"]), name, seed, deterministic, parts["argument"])
+    if agent_file(f"{name}.py"):
+        raise _only_code(f"{name}.py")
     raise ValueError(
         f"there is no agent or file {name!r}{did_you_mean(name, NAMES)}; give one of "
         f"{', '.join(NAMES)}, a policy file, a run folder, an SB3 .zip or module:attribute"
     )
 
 
+def agent_file(spec: str | os.PathLike[str]) -> Path | None:
+    """The file or folder that `spec` names, if any. One of NAMES, spelt exactly, names none."""
+    name = os.fspath(spec)
+    if isinstance(spec, str) and (name in BOTS or name == "champion" or name.startswith("search:")):
+        return None
+    # Unlike those of Path, these two never raise, even for an over-long name or an unknown user.
+    paths = (name, os.path.expanduser(name.strip()))  # noqa: PTH111
+    return next((Path(path) for path in paths if os.path.exists(path)), None)  # noqa: PTH110
+
+
+def agent_name(spec: str | os.PathLike[str]) -> str:
+    """As results give it: one of ours in its own spelling, and any other as it was typed."""
+    name = os.fspath(spec)
+    if agent_file(spec):
+        return name
+    name = name.strip()
+    plain = name.lower()
+    if plain in _SHIPPED_POLICIES or re.fullmatch(r"search:\d.*", plain):
+        return plain
+    return bot if (bot := re.sub("[- ]", "_", plain)) in BOTS else name
+
+
 def _from_path(path: Path, seed: int, deterministic: bool) -> Agent:
-    if path.suffix == ".zip" and path.is_file():
+    suffix = path.suffix.lower() if path.is_file() else ""
+    if suffix == ".zip":
         with needs_extra("train"):
             from dicetown_agents.policies.sb3_models import load_model
 
         return load_model(path, seed, deterministic)
-    return load_policy(path, seed, deterministic)
-
-
-def _imported(name: str) -> Any:
-    module, attributes = name.split(":")
-    if "" not in sys.path:  # As with `python -m`, find the user's files in the working folder.
-        sys.path.append("")
     try:
-        found = importlib.import_module(module)
-        for attribute in attributes.split("."):
-            found = getattr(found, attribute)
-    except Exception as error:
-        raise ValueError(f"cannot import {name}: {type(error).__name__}: {error}") from error
-    return found
+        return load_policy(path, seed, deterministic)
+    except ValueError:
+        if suffix == ".py":
+            raise _only_code(str(path)) from None
+        if suffix in _WEIGHTS_ALONE:
+            raise ValueError(
+                f"{path} is not a Dice Town policy file. Write a function that makes an agent "
+                f"from it, and name both, as module:attribute:argument: my_net:load:{path}"
+            ) from None
+        raise
 
 
-def _as_agent(found: Any, name: str, seed: int) -> Agent:
-    """`found` is an agent, or a class or function that makes one and may take a `seed`."""
+def _only_code(file: str) -> ValueError:
+    return ValueError(
+        f"{file} is code: name the agent in it too, as module:attribute, such as {file}:MyBot"
+    )
+
+
+def _as_agent(
+    found: Any, name: str, seed: int, deterministic: bool, argument: str | None = None
+) -> Agent:
+    """`found` is an agent, or a class or function that makes one from the options it names."""
+    arguments = [] if argument is None else [argument]
     if isinstance(found, type) or (callable(found) and not hasattr(found, "act")):
+        options = {"seed": seed} | ({"deterministic": True} if deterministic else {})
         try:
-            found = found(seed=seed) if "seed" in inspect.signature(found).parameters else found()
-        except Exception as error:
+            parameters = list(inspect.signature(found).parameters)[len(arguments) :]
+            found = found(*arguments, **{key: options[key] for key in parameters if key in options})
+        except (Exception, SystemExit) as error:
             raise ValueError(f"cannot make {name}: {type(error).__name__}: {error}") from error
+    elif arguments:
+        raise ValueError(f"cannot make {name}: only a class or a function takes an argument")
     if not callable(getattr(found, "act", None)):
         raise ValueError(f"{name} is not an agent: it needs a method act(observations, masks)")
     return found

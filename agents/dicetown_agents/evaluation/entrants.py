@@ -2,11 +2,9 @@
 
 import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
-from dicetown_agents.bots import BOTS
-from dicetown_agents.loading import AgentSpec, load_agent
+from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
 from dicetown_env import Rules
@@ -49,10 +47,10 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     rules = rules if isinstance(rules, Rules) else None
     if not isinstance(spec, str | os.PathLike):
         return Entrant(printable(type(agent).__name__), spec, deterministic, True, rules)
-    name = os.fspath(spec)
     # A policy file is read once and travels as weights: training may replace it meanwhile.
-    is_policy = spec not in BOTS and os.path.exists(name) and Path(name).suffix != ".zip"  # noqa: PTH110
-    return Entrant(printable(name), agent if is_policy else spec, deterministic, False, rules)
+    path = agent_file(spec)
+    source = agent if path and path.suffix.lower() != ".zip" else spec
+    return Entrant(printable(agent_name(spec)), source, deterministic, False, rules)
 
 
 def printable(name: str) -> str:

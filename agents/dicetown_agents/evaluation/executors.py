@@ -1,8 +1,6 @@
 """Where chunks are played. Results do not depend on it."""
 
 import multiprocessing
-import pickle
-import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -10,14 +8,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import loky
 
+from dicetown_agents.evaluation.workers import WorkerProcesses
 from dicetown_env.checks import whole_number
 
 MAX_WORKERS = 1024
 _START_SECONDS = 3.0  # What a worker spends on imports and on loading the compiled game.
-_IDLE_SECONDS = 60  # After this a worker leaves, even if its parent was killed.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
 
 
 @runtime_checkable
@@ -42,25 +37,20 @@ def executor_for(workers: int | Executor | None, live: bool) -> AbstractContextM
 
 
 class LocalCores:
-    """This process, or worker processes; with `workers` None, one a core once that would pay.
-
-    Loky's workers never import the main module, so scripts need no guard and notebooks work.
-    """
+    """This process, or worker processes; with `workers` None, one a core once that would pay."""
 
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
-        self._pool: Any = None
+        self._pool: WorkerProcesses | None = None
         self._warm = False  # The first task may include compiling, so its time means little.
 
     def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
         tasks, seconds = list(tasks), 0.0
         for done, task in enumerate(tasks):
             if self._pool is None and (workers := self._wanted(len(tasks) - done, seconds)) > 1:
-                self._pool = loky.ProcessPoolExecutor(
-                    workers, timeout=_IDLE_SECONDS, initializer=_leave_interrupts, env=_ONE_THREAD
-                )
+                self._pool = WorkerProcesses(workers)
             if self._pool is not None:
-                yield from self._in_workers(function, tasks[done:])
+                yield from self._pool.map(function, tasks[done:])
                 return
             start = time.perf_counter()
             result = function(task)
@@ -77,27 +67,7 @@ class LocalCores:
         saved = seconds * tasks * (1 - 1 / workers)
         return workers if saved > _START_SECONDS else 1
 
-    def _in_workers(self, function: Callable[[Any], Any], tasks: list[Any]) -> Iterator[Any]:
-        try:
-            for job in [self._pool.submit(function, task) for task in tasks]:
-                yield job.result()
-        except pickle.PicklingError as error:
-            raise ValueError(
-                "an agent cannot be pickled for the workers: give it as module:attribute, "
-                "or use one worker"
-            ) from error
-        except loky.BrokenProcessPool as error:
-            raise ChildProcessError(
-                "a worker process died, perhaps because an agent crashed or ran out of memory; "
-                "use one worker to see why"
-            ) from error
-
     def close(self) -> None:
         if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
-            self._pool = None
-
-
-def _leave_interrupts() -> None:
-    """Ctrl-C reaches every process of the terminal. The parent ends the workers quietly."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+            pool, self._pool = self._pool, None
+            pool.close()

@@ -1,13 +1,12 @@
 """What `eval` and `arena` share: flags, checks before play, and outputs after it."""
 
 import argparse
-import ctypes
 import json
 import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from dicetown_agents import AgentError
@@ -16,6 +15,7 @@ from dicetown_agents.evaluation.exports import INDEX, Findings, file_to_write, f
 from dicetown_agents.evaluation.habits import HABIT_GAMES
 from dicetown_agents.evaluation.sheets import Data, rule_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.cli.worker_flags import Workers, add_worker_flags, workers_from
 
 AGENT_HELP = (
@@ -75,7 +75,7 @@ def playing(args: argparse.Namespace, failures: str | None = None) -> Iterator[W
     """Keep --json output clean, and save a game that an agent fails in, in `failures` if given."""
     try:
         with (
-            _prints_sent_to_stderr() if args.json else nullcontext(),
+            prints_sent_to_stderr() if args.json else nullcontext(),
             workers_from(args) as workers,
         ):
             yield workers
@@ -123,24 +123,3 @@ def _saved(error: AgentError, folder: str | None) -> str:
     ) as file:
         json.dump(error.record, file)
     return f"DICETOWN_TRACEBACK=1 shows a traceback. That game's record is in {file.name}"
-
-
-@contextmanager
-def _prints_sent_to_stderr() -> Iterator[None]:
-    """Whatever agents print, from Python, from a C library or in a worker."""
-    _flush_stdout()
-    stdout = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        _flush_stdout()
-        os.dup2(stdout, 1)
-        os.close(stdout)
-
-
-def _flush_stdout() -> None:
-    sys.stdout.flush()
-    with suppress(OSError, TypeError):  # Windows has no one C library to ask.
-        ctypes.CDLL(None).fflush(None)

@@ -1,0 +1,95 @@
+import pickle
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+import guests
+from dicetown_agents import evaluate, load_agent
+from dicetown_agents.loading import agent_name, imported
+from dicetown_agents.policies.files import CHAMPION
+
+BOT = """
+from habits_of_mine import PICK
+
+class Ok:
+    def __init__(self, file=None, seed=None, deterministic=False):
+        self.given, self.pick = (file, seed, deterministic), PICK
+
+    def act(self, observations, masks):
+        return [row.nonzero()[0][PICK] for row in masks]
+
+ready = Ok()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _two_files_of_one_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    for folder, pick in (("first", 0), ("v1.2 last", -1)):
+        Path(folder).mkdir()
+        Path(folder, "bots.py").write_text(BOT)
+        Path(folder, "habits_of_mine.py").write_text(f"PICK = {pick}")
+
+
+def test_files_of_one_name_stay_apart_with_their_neighbours():
+    first, last = load_agent("first/bots.py:Ok"), load_agent("v1.2 last/bots.py:ready")
+    assert (first.pick, last.pick) == (0, -1)
+    assert imported("./first/bots.py:Ok") is type(first) is type(pickle.loads(pickle.dumps(first)))
+
+
+def test_workers_find_the_class_of_an_object_from_a_file():
+    def scores(**how):
+        agents = load_agent("first/bots.py:Ok"), "v1.2 last/bots.py:Ok"
+        return evaluate(*agents, games=12, batch_size=4, **how).played.scores.tolist()
+
+    assert scores(workers=2) == scores(workers=1)
+
+
+def test_a_maker_gets_its_argument_and_the_options_that_it_names():
+    agent = load_agent(r"first/bots.py:Ok:C:\runs\3.pt", 7, deterministic=True)
+    assert agent.given == (r"C:\runs\3.pt", 7, True)
+    assert load_agent("guests:Answers:word").action == "word"
+    assert imported("guests:FirstLegal") is guests.FirstLegal
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("GREEDY", "greedy"),
+        (" Honest-Sheriff\r", "honest_sheriff"),
+        ("Search:150", "search:150"),
+        ("Champion-V0", "champion-v0"),
+    ],
+)
+def test_our_names_are_known_however_they_are_typed(typed, name):
+    assert agent_name(typed) == name
+    assert type(load_agent(typed)) is type(load_agent(name.removesuffix("-v0")))
+
+
+def test_a_file_comes_before_all_but_an_exact_name():
+    shutil.copy(CHAMPION, "Greedy")
+    shutil.copy(CHAMPION, "random")
+    assert hasattr(load_agent("Greedy"), "network")
+    assert not hasattr(load_agent("random"), "network")
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("first/bots.py", "such as first/bots.py:MyBot"),
+        ("first/bots", "such as first/bots.py:MyBot"),
+        ("net.PT", "my_net:load:net.PT"),
+        ("first/bot.py:Ok", "there is no file first/bot.py"),
+        ("first/bots.py:Okay", "'first/bots.py' has no attribute 'Okay'"),
+        ("first/bots.py:ready:now", "only a class or a function takes an argument"),
+        ("script.py:Bot", "cannot import script.py:Bot: SystemExit"),
+    ],
+)
+def test_a_near_miss_says_how_to_name_an_agent(typed, message):
+    Path("net.PT").write_bytes(b"PK\x03\x04" * 9)
+    Path("script.py").write_text("raise SystemExit")
+    with pytest.raises(ValueError, match=message):
+        load_agent(typed)
