@@ -171,9 +171,9 @@ def spelt(value: object) -> str:
 def recipe_page() -> str:
     sections = {
         "[ppo]": recipe.Ppo,
-        "[league]": recipe.League,
+        "[league]": recipe.LeagueSettings,
         "[imitation]": recipe.Imitation,
-        "[evaluation]": recipe.Judging,
+        "[evaluation]": recipe.EvaluationSettings,
         "[[variants]]": recipe.Variant,
         "[[stages]]": recipe.Stage,
     }

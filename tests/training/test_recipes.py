@@ -2,7 +2,8 @@ import pytest
 
 from dicetown_env import Rules
 from dicetown_train.cli import main
-from dicetown_train.recipes.files import load_recipe, parse_value, shipped_recipes
+from dicetown_train.recipes.files import load_recipe, shipped_recipes
+from dicetown_train.recipes.parsing import parse_toml, parse_value, parse_values
 
 TEXT = 'steps = 5000\nopponents = "random"\n\n[rules]\nplayers = 3\n\n[ppo]\nepochs = 3\n'
 
@@ -35,6 +36,11 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding, newline):
         ({"players": 3}, "did you mean 'rules.players'"),
         ({"imitation.techer": "expert"}, "did you mean 'teacher'"),
         ({"stages": [{"after": 0.5, "oponents": "greedy"}]}, "did you mean 'opponents'"),
+        ({"ppo.gamma": 0.99}, "did you mean 'ppo.discount'"),
+        ({"ent_coef": 0.1}, "did you mean 'ppo.entropy'"),
+        ({"ppo.n_steps": 128}, "'ppo.rollout'. It counts the steps of all"),
+        ({"ppo.epochs": 2.5}, "ppo.epochs is 2.5"),
+        ({"a." * 30_000 + "a": 1}, "more than 16 parts"),
         ({"zzz": 1}, "valid keys are format, trainer"),
         ({"rules.playerz": 3}, "did you mean 'players'"),
         ({"rules.players": 9}, "players must be a whole number from 2 to 5"),
@@ -62,6 +68,67 @@ def test_values_on_the_command_line():
     assert list(map(parse_value, texts)) == [3, 0.5, True, "expert", [64, 64], *texts[-2:]]
     assert load_recipe("maskable", {"steps": parse_value("1e6")}).steps == 1_000_000
     assert load_recipe("maskable", {"ppo.rollout": 1e4}).ppo.rollout == 10_000
+
+
+@pytest.mark.parametrize(
+    ("key", "typed", "meant"),
+    [
+        ("ppo.entropy", ".02", 0.02),
+        ("ppo.clip", "1.", 1),
+        ("ppo.epochs", "3.0", 3),
+        ("ppo.layers", "[1e2, 8.0]", [100, 8]),
+        ("league.snapshots", "1E1", 10),
+        ("seed", '"7"', 7),
+        ("format", "1.0", 1),
+        ("device", '"CPU"', "cpu"),
+        ("reward", '" Win"', "win"),
+        ("skill", '"KEEP"', "keep"),
+        ("opponents", "{Expert = .5, SELF = 1}", {"expert": 0.5, "self": 1}),
+        ("imitation.keeps", "FALSE", False),
+        ("rules.cowboys", "True", True),
+        ("rules.players", "2.0", 2),
+        ("rules.edition", '"CLASSIC"', "classic"),
+        ("stages", '[{After = .5, opponents = "Greedy"}]', [{"after": 0.5, "opponents": "greedy"}]),
+    ],
+)
+def test_what_can_mean_only_one_thing_is_accepted(key, typed, meant, tmp_path):
+    plain, other = tmp_path / "plain.toml", tmp_path / "typed.toml"
+    plain.write_text("steps = 1000\n")
+    other.write_text(f"Steps = 1e3\n{key} = {typed}  # True .5\n")
+    clean = load_recipe(plain, {key: meant})
+    assert clean.differences(load_recipe(plain)) or key == "format"
+    assert not load_recipe(other).differences(clean)
+    assert not load_recipe(plain, {key.upper(): parse_value(typed.strip('"'))}).differences(clean)
+
+
+def test_text_in_quotes_stays_as_it_is():
+    dots = "a." * 40
+    text = (
+        f"a = 'True .5'\nb = \"\\\" 5. {dots}\"\nc = '''\nTrue\n'''  # {dots}\nd = [{'.5, ' * 40}]"
+    )
+    assert parse_toml(text) == {"a": "True .5", "b": f'" 5. {dots}', "c": "True\n", "d": [0.5] * 40}
+    assert parse_values(".01, .05") == [0.01, 0.05]
+    assert parse_values("win,Dense") == ["win", "Dense"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("\ufeff# steps = 5\r\n", "is empty"),
+        ("steps = 1\nSTEPS = 2", "gives steps twice"),
+        ("a." * 30_000 + "a=1", "more than 16 parts"),
+        ('"a=" . ' * 9000 + "a=1", "more than 16 parts"),
+        ("[" + "a." * 30_000 + "a]", "more than 16 parts"),
+        ("a = " + "[" * 30_000, "nested too deeply"),
+        ("#" * 2**20, "limit of 256 KiB"),
+    ],
+    ids=lambda text: ascii(text[:12]),
+)
+def test_a_file_that_is_no_recipe_is_refused(text, message, tmp_path):
+    (tmp_path / "recipe.toml").write_text(text, "utf-8")
+    with pytest.raises(ValueError, match=message):
+        load_recipe(tmp_path / "recipe.toml", {"seed": 1})
 
 
 def test_an_opponent_listed_twice_is_met_twice_as_often():

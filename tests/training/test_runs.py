@@ -2,13 +2,16 @@
 
 import csv
 import errno
+import io
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -20,7 +23,7 @@ from dicetown_env import IllegalAction
 from dicetown_train.cli import main
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.runs import training
-from dicetown_train.runs.folder import RunFolder
+from dicetown_train.runs.folder import RunFolder, locked
 from dicetown_train.runs.training import train
 from tiny_runs import tiny, tiny_flags
 
@@ -83,7 +86,7 @@ def test_nothing_is_overwritten(run, tmp_path):
         train(recipe, folder)
     with pytest.raises(ValueError, match="other settings for seed"):
         train(tiny(recipe.trainer, seed=5), folder, resume=True)
-    with RunFolder(folder), pytest.raises(ValueError, match="another process"):
+    with locked(folder), pytest.raises(ValueError, match="another process"):
         train(recipe, folder, resume=True)
     assert contents(folder) == before
 
@@ -146,12 +149,152 @@ def test_resuming_after_a_signal(blow, tmp_path, capsys):
     ) as process:
         assert any("wins" in line for line in process.stderr)
         process.send_signal(blow)
-        assert "Traceback" not in process.stderr.read()
+        said = process.stderr.read()
+    assert "Traceback" not in said
+    assert (f"dicetown train --resume --out {out}" in said) == (blow == signal.SIGINT)
     assert process.returncode == (130 if blow == signal.SIGINT else -blow)
 
     reached = RunFolder(out).load_checkpoint()[1].steps
     assert main(["train", "--resume", "--out", out, f"--set=steps={reached + 1}", "--json"]) == 0
     assert reached < json.loads(capsys.readouterr().out)["latest"]["steps"] < reached + 1000
+
+
+class Terminated(Exception):
+    pass
+
+
+@pytest.fixture
+def sigterm():
+    """Sends SIGTERM to this process, in which it ends in Terminated."""
+
+    def handler(*_):
+        raise Terminated
+
+    before = signal.signal(signal.SIGTERM, handler)
+    yield lambda: signal.raise_signal(signal.SIGTERM)
+    signal.signal(signal.SIGTERM, before)
+
+
+@pytest.mark.parametrize("updates", [0, 1, 4])
+def test_a_signal_saves_the_last_whole_update(updates, sigterm, tmp_path, monkeypatch, capsys):
+    real, seen = training._Run._improve, []
+
+    def improve(run):
+        seen.append((run.progress.steps, run._state()))
+        found = real(run)
+        if len(seen) > updates:
+            sigterm()
+        return found
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training._Run, "_improve", improve)
+        with pytest.raises(Terminated):
+            train(tiny(), tmp_path)
+    assert "--resume" in capsys.readouterr().err
+    (steps, state), (tensors, progress) = seen[-1], RunFolder(tmp_path).load_checkpoint()
+    assert same(tensors, state)
+    assert (progress.steps, len(progress.history)) == (steps, updates // 3)
+    assert (tmp_path / "latest.safetensors").exists() == bool(updates)
+
+    # These weights were never evaluated, so they must not pass for the best on resuming.
+    training._Run(tiny(), RunFolder(tmp_path), (tensors, progress))._publish(
+        training.under(tensors, "weights")
+    )
+    bests = [read_policy(path)[1]["steps"] for path in tmp_path.glob("best.*")]
+    assert bests == [row["steps"] for row in progress.history]
+    assert train(tiny(steps=1), tmp_path, resume=True)[-1]["steps"] > steps
+
+
+def test_a_signal_waits_for_the_files(sigterm, tmp_path, monkeypatch):
+    real = training.save_policy
+    monkeypatch.setattr(training, "save_policy", lambda *given: (sigterm(), real(*given)))
+    with pytest.raises(Terminated):
+        train(tiny(evaluation__every=1), tmp_path)
+    (row,) = RunFolder(tmp_path).load_checkpoint()[1].history
+    assert read_policy(tmp_path / "best.safetensors")[1]["steps"] == row["steps"]
+    assert (tmp_path / "curve.png").exists()
+
+
+def advice(error):
+    return shlex.split(str(error.value).partition(": dicetown ")[2])
+
+
+def test_without_a_checkpoint_the_policies_are_kept(run, tmp_path):
+    copy = shutil.copytree(run[1], tmp_path / "my run")
+    (copy / "checkpoint.safetensors").unlink()
+    before = contents(copy)
+    with pytest.raises(ValueError, match="start_from") as error:
+        train(run[0], copy, resume=True)
+    assert main([*advice(error), "--set=steps=1", f"--out={tmp_path / 'new'}"]) == 0
+    assert contents(copy) == before
+
+
+def test_fewer_steps_leave_a_finished_run_as_it_is_described(run, tmp_path):
+    recipe, folder, history = run
+    copy = shutil.copytree(folder, tmp_path / "run")
+    assert train(tiny(recipe.trainer, steps=10), copy, resume=True) == history
+    assert RunFolder(copy).recipe().steps == recipe.steps
+
+
+def test_the_checkpoint_is_read_under_the_lock(run, monkeypatch):
+    recipe, folder, _ = run
+    monkeypatch.setattr(RunFolder, "load_checkpoint", lambda _: pytest.fail("read too soon"))
+    with locked(folder), pytest.raises(ValueError, match="another process"):
+        train(recipe, folder, resume=True)
+
+
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_the_advice_on_diverging_can_be_followed(trainer, tmp_path, monkeypatch):
+    real = training.new_learner
+
+    def spoilt(*given):
+        learner = real(*given)
+        for parameter in learner.parameters.values():
+            parameter.register_hook(lambda gradient: gradient * np.nan)
+        return learner
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "new_learner", spoilt)
+        with pytest.raises(ValueError, match=r"^training diverged") as error:
+            train(tiny(trainer, steps=1, ppo__learning_rate=0.5), tmp_path / "run")
+    assert main([*advice(error), f"--out={tmp_path / 'new'}"]) == 0
+    assert RunFolder(tmp_path / "new").recipe().ppo.learning_rate == 0.05
+
+
+def test_a_locked_progress_file_is_a_warning(tmp_path, monkeypatch, capsys):
+    real = Path.replace
+
+    def replace(partial, path):
+        if path.name in ("progress.csv", "curve.png"):
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return real(partial, path)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    assert len(train(tiny(steps=600, evaluation__every=1), tmp_path)) == 2
+    assert f"warning: cannot write {tmp_path / 'progress.csv'}" in capsys.readouterr().err
+
+
+def test_figures_may_come_and_go(tmp_path):
+    row = {"steps": 1, "win_rate": 0.5, "win_rate_low": 0.4, "win_rate_high": 0.6}
+    RunFolder(tmp_path).write_history([row | {"early": 1}, row | {"late": 2}], tiny())
+    rows = csv.DictReader((tmp_path / "progress.csv").read_text().splitlines())
+    assert [(row["early"], row["late"]) for row in rows] == [("1", ""), ("", "2")]
+
+
+@pytest.mark.parametrize("error", [BrokenPipeError(), OSError(errno.ENOSPC, "No space"), None])
+def test_a_run_needs_nobody_to_read_it(error, tmp_path, monkeypatch):
+    stream = error and Mock(wraps=io.StringIO(), encoding="utf-8", write=Mock(side_effect=error))
+    monkeypatch.setattr(sys, "stderr", stream)
+    assert len(train(tiny(steps=600, evaluation__every=1), tmp_path, progress=True)) == 2
+
+
+def test_a_job_queue_may_repeat_one_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("time.strftime", lambda *_: "now")
+    command = ["train", "league", *tiny_flags(), "--set=steps=1"]
+    for flags in ([], [], ["--resume", "--out=runs/queued"], ["--resume", "--out=runs/queued"]):
+        assert main([*command, *flags]) == 0
+    assert len(list(tmp_path.glob("runs/*/best.safetensors"))) == 3
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
@@ -161,47 +304,6 @@ def test_a_run_of_format_1_goes_on(trainer, tmp_path):
     history = train(load_recipe(folder / "recipe.toml", {"steps": 1000}), folder, resume=True)
     assert len(history) == 2
     assert history[0]["steps"] < 1000 <= history[1]["steps"] < history[0]["steps"] + 600
-
-
-def test_a_sweep_has_a_row_for_each_setting(tmp_path, capsys):
-    out = tmp_path / "sweep"
-    command = ["sweep", "league", *tiny_flags(), "--set=steps=500", "--games=20", f"--out={out}"]
-    assert main([*command, "--vary=ppo.entropy=0.1,2"]) == 1
-    assert "ppo.entropy is 2" in capsys.readouterr().err
-    assert not out.exists()
-
-    command += ["--seeds", "3", "4", "--vary=ppo.layers=[8],[8,8]"]
-    assert main([*command, "--json"]) == 0
-    rows = json.loads(capsys.readouterr().out)["settings"]
-    assert [row["setting"] for row in rows] == [{"ppo.layers": [8]}, {"ppo.layers": [8, 8]}]
-    for row in rows:
-        assert row["mean_win_rate"] == pytest.approx(np.mean([r["win_rate"] for r in row["runs"]]))
-        for run in row["runs"]:
-            recipe = load_agent(run["out"]).recipe
-            assert (recipe["seed"], recipe["ppo"]["layers"]) == (
-                run["seed"],
-                *row["setting"].values(),
-            )
-    assert len((out / "summary.csv").read_text().splitlines()) == 5
-
-    assert main(command) == 1
-    assert main([*command, "--resume"]) == 0
-    assert "ppo.layers=[8, 8]" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("flags", "cause"),
-    [
-        (["--vary=opponents=greedy,expret"], "did you mean 'expert'"),
-        (["--vary=start_from=champion,nowhere"], "no agent or file 'nowhere'"),
-        (["--vary=ppo.epochs=1", "--vary=ppo.epochs=2"], "names a key twice"),
-        (["--set=seed=5"], "--seeds"),
-    ],
-)
-def test_a_sweep_refuses_a_mistake_before_its_first_run(flags, cause, tmp_path, capsys):
-    assert main(["sweep", "league", *tiny_flags(), *flags, f"--out={tmp_path / 'sweep'}"]) == 1
-    assert cause in capsys.readouterr().err
-    assert not (tmp_path / "sweep").exists()
 
 
 @pytest.mark.parametrize("role", ["opponents", "imitation__teacher"])

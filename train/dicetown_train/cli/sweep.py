@@ -7,65 +7,85 @@ examples:
 
 import argparse
 import json
-import sys
-from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from dicetown_agents.evaluation.sheets import Sheet, percent
+from dicetown_env.checks import squashed, typed_int
 from dicetown_env.extras import needs_extra
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from
 from dicetown_train.cli.worker_flags import add_worker_flags, workers_from
+from dicetown_train.recipes.parsing import parse_values, split_setting
+from dicetown_train.runs import GAMES, SEEDS
+from dicetown_train.runs.messages import command, prints_to_stderr, say
+
+_NO_SEEDS_GIVEN = list(SEEDS)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help="a TOML file or a shipped name")
-    add("--seeds", type=int, nargs="+", default=[0, 1, 2], metavar="N", help="default 0 1 2")
+    add(
+        "--seeds",
+        type=typed_int,
+        nargs="+",
+        default=_NO_SEEDS_GIVEN,
+        help="default 0 1 2",
+        metavar="N",
+    )
     add("--vary", action="append", default=[], metavar="KEY=A,B", help="values to try")
-    add("--games", type=int, default=2000, metavar="N", help="to judge each run (default 2000)")
+    add("--games", type=typed_int, default=GAMES, metavar="N", help="to judge a run (default 2000)")
     add_worker_flags(parser, "runs at a time (default 1; with --ray, one a core)")
     add_recipe_flags(parser)
 
 
-def _values(text: str) -> list[Any]:
-    from dicetown_train.recipes.files import parse_value
-
-    listed = parse_value(f"[{text}]")  # So that a value may itself hold commas.
-    return listed if isinstance(listed, list) else [parse_value(v.strip()) for v in text.split(",")]
-
-
 def run(args: argparse.Namespace) -> None:
     with needs_extra("train"):
-        from dicetown_train.recipes.files import split_setting
         from dicetown_train.runs.sweeps import sweep
 
     out = out_folder(args)
-    vary = {key: _values(values) for key, values in map(split_setting, args.vary)}
-    if len(vary) < len(args.vary):
+    vary = {key: parse_values(values) for key, values in map(split_setting, args.vary)}
+    if len(set(map(squashed, vary))) < len(args.vary):
         raise ValueError("--vary names a key twice: give all of its values at once, as KEY=A,B")
-    with redirect_stdout(sys.stderr), workers_from(args) as workers:
-        print(f"Each run's progress.csv and curve.png, under {out}, show how far it is.")
-        rows = sweep(
-            args.config,
-            out,
-            args.seeds,
-            vary,
-            overrides=overrides_from(args),
-            games=args.games,
-            workers=workers or 1,
-            resume=args.resume,
-        )
+    with prints_to_stderr(), workers_from(args) as workers:
+        say(f"Each run's progress.csv and curve.png, under {out}, show how far it is.")
+        try:
+            rows = sweep(
+                args.config,
+                out,
+                SEEDS if args.seeds is _NO_SEEDS_GIVEN else args.seeds,
+                vary,
+                overrides=overrides_from(args),
+                games=args.games,
+                workers=workers or 1,
+                resume=args.resume,
+            )
+        except KeyboardInterrupt:
+            if out.exists():
+                again = command("sweep", args.config, "--resume", "--out", out)
+                say(f"To go on with the whole sweep: {again}")
+            raise
     if args.json:
         print(json.dumps({"out": str(out), "settings": rows}))
-        return
-    lines = [
-        [
-            "\n".join(f"{key}={value}" for key, value in row["setting"].items()) or args.config,
-            *(percent(row[key]) for key in ("mean_win_rate", "lowest", "highest")),
-            f"{row['mean_seconds']:.0f}",
-        ]
-        for row in rows
-    ]
-    print_sheet(Sheet("Setting", ["Mean win rate", "Worst seed", "Best seed", "Seconds"], lines))
-    print_text(f"\n{args.games:,} games a run. Each run's interval is in {out / 'summary.csv'}")
+    else:
+        _show(rows, args.config, out)
+    if failed := [Path(run["out"]).name for row in rows for run in row["runs"] if not run["games"]]:
+        raise ValueError(f"these runs failed: {', '.join(failed)}")
+
+
+def _show(rows: list[dict[str, Any]], name: str, out: Path) -> None:
+    columns = ["Mean win rate", "Worst seed", "Best seed", "Seconds"]
+    lines = []
+    for row in rows:
+        label = "\n".join(f"{key}={value}" for key, value in row["setting"].items()) or name
+        figures = ["failed"] * len(columns)
+        if row["mean_win_rate"] is not None:
+            rates = (percent(row[key]) for key in ("mean_win_rate", "lowest", "highest"))
+            figures = [*rates, f"{row['mean_seconds']:.0f}"]
+        if failed := [str(run["seed"]) for run in row["runs"] if not run["games"]]:
+            label += f"\n(failed: seed {', '.join(failed)})"
+        lines.append([label, *figures])
+    print_sheet(Sheet("Setting", columns, lines))
+    if games := max(run["games"] or 0 for row in rows for run in row["runs"]):
+        print_text(f"\n{games:,} games a run. Each run's interval is in {out / 'summary.csv'}")

@@ -8,14 +8,16 @@ examples:
 
 import argparse
 import json
-import sys
+import secrets
 import time
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+from dicetown_env.checks import typed_int
 from dicetown_env.extras import needs_extra
 from dicetown_train.cli.rule_flags import add_rule_flags, given_options
+from dicetown_train.recipes.parsing import parse_value, split_setting
+from dicetown_train.runs.messages import prints_to_stderr
 
 
 def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
@@ -29,13 +31,11 @@ def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file or a shipped name")
-    parser.add_argument("--seed", type=int, metavar="N", help="override the recipe's seed")
+    parser.add_argument("--seed", type=typed_int, metavar="N", help="override the recipe's seed")
     add_recipe_flags(parser)
 
 
 def overrides_from(args: argparse.Namespace) -> dict[str, Any]:
-    from dicetown_train.recipes.files import parse_value, split_setting
-
     overrides = {key: parse_value(value) for key, value in map(split_setting, args.set)}
     return overrides | {f"rules.{name}": value for name, value in given_options(args).items()}
 
@@ -43,7 +43,10 @@ def overrides_from(args: argparse.Namespace) -> dict[str, Any]:
 def out_folder(args: argparse.Namespace) -> Path:
     if args.out is None and args.resume:
         raise ValueError("--resume needs --out DIR, the folder to go on in")
-    return args.out or Path("runs", f"{Path(args.config).stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+    if args.out is not None:
+        return args.out.expanduser()  # A shell leaves the ~ of --out=~/runs alone.
+    now = time.strftime("%Y%m%d-%H%M%S")  # A job queue may start many in one second.
+    return Path("runs", f"{Path(args.config).stem}-{now}-{secrets.token_hex(3)}")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -54,13 +57,13 @@ def run(args: argparse.Namespace) -> None:
     out = out_folder(args)
     overrides = overrides_from(args) | ({} if args.seed is None else {"seed": args.seed})
     source = args.config or out / "recipe.toml"
-    if args.resume and not (out / "recipe.toml").is_file():
+    if args.config is None and not (out / "recipe.toml").is_file():
         raise ValueError(f"there is no run to resume in {out}: it has no recipe.toml")
     recipe = load_recipe(source, overrides)
     with needs_extra("train"):  # Only now, so that a mistake in a recipe is reported at once.
         from dicetown_train.runs.training import train
 
-    with redirect_stdout(sys.stderr):
+    with prints_to_stderr():
         history = train(recipe, out, resume=args.resume, progress=True)
     best = max(reversed(history), key=lambda row: row["win_rate"])
     if args.json:

@@ -2,17 +2,36 @@
 
 import copy
 import os
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from dicetown_env.checks import brief, did_you_mean
+from dicetown_env.checks import brief, did_you_mean, squashed, typed_word
 from dicetown_env.files import read_bytes
 from dicetown_env.rules import OPTIONS
-from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.parsing import MAX_KEY_PARTS, parse_toml
+from dicetown_train.recipes.recipe import Recipe, Section
+
+MAX_RECIPE_BYTES = 2**18
+_MOST_PROBLEMS = 10  # In one message.
+# What Stable-Baselines3, its zoo and CleanRL call our keys.
+_OTHER_NAMES = {
+    "steps": "total_timesteps n_timesteps",
+    "ppo.layers": "net_arch policy_kwargs",
+    "ppo.games": "n_envs num_envs",
+    "ppo.rollout": "n_steps num_steps",
+    "ppo.minibatch": "batch_size minibatch_size num_minibatches",
+    "ppo.epochs": "n_epochs update_epochs",
+    "ppo.learning_rate": "lr",
+    "ppo.entropy": "ent_coef",
+    "ppo.discount": "gamma",
+    "ppo.clip": "clip_range clip_coef",
+    "ppo.value_weight": "vf_coef",
+    "evaluation.every": "eval_freq",
+    "evaluation.games": "n_eval_episodes",
+}
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -26,41 +45,77 @@ def shipped_recipes() -> dict[str, Path]:
 
 def load_recipe(name: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Recipe:
     """A TOML file or a shipped recipe's name. Overrides have dotted keys, as in `ppo.epochs`."""
-    shipped = shipped_recipes()
-    path = Path(name) if os.path.isfile(name) else shipped.get(os.fspath(name))  # noqa: PTH113
-    if path is None:
-        raise ValueError(
-            f"there is no recipe {os.fspath(name)!r}{did_you_mean(name, shipped)}; "
-            f"give a TOML file or one of {', '.join(shipped)}"
-        )
-    try:
-        settings = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    settings = _respelt(_read(os.fspath(name)))
     for key, value in (overrides or {}).items():
-        _override(settings, key, value)
+        _override(settings, dotted_key(key), value)
     try:
-        return Recipe.model_validate(settings)
+        return Recipe.model_validate(_respelt(settings))
     except ValidationError as error:
-        problems = "; ".join(map(_explained, error.errors()))
+        problems = "; ".join(map(_explained, error.errors()[:_MOST_PROBLEMS]))
         raise ValueError(f"recipe {os.fspath(name)}: {problems}") from None
 
 
-def parse_value(text: str) -> Any:
-    """A TOML value, or else the text itself, so that words need no quotes."""
+def _read(name: str) -> dict[str, Any]:
+    shipped = shipped_recipes()
+    path = Path(name) if os.path.isfile(name) else shipped.get(typed_word(name))  # noqa: PTH113
+    if path is None:
+        raise ValueError(
+            f"there is no recipe {name!r}{did_you_mean(name, shipped)}; "
+            f"give a TOML file or one of {', '.join(shipped)}"
+        )
+    data = read_bytes(path)
+    if len(data) > MAX_RECIPE_BYTES:
+        raise ValueError(f"{path} is larger than a recipe's limit of {MAX_RECIPE_BYTES >> 10} KiB")
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return text
+        settings = parse_toml(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text, as TOML must be: save it as UTF-8") from None
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    if not settings:
+        raise ValueError(f"{path} is empty: a recipe needs at least one setting, such as `steps`")
+    return settings
 
 
-def split_setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise ValueError(f"a setting is key=value, as in ppo.epochs=3, not {text!r}")
-    return key.strip(), value.strip()
+def _section(annotation: Any) -> type[Section] | None:
+    """The kind of table in a field that holds one, may hold one, or holds a list of them."""
+    inner = next(iter(get_args(annotation)), annotation)
+    return inner if isinstance(inner, type) and issubclass(inner, Section) else None
+
+
+_TABLES = {"rules": list(OPTIONS)} | {
+    name: list(section.model_fields)
+    for name, field in Recipe.model_fields.items()
+    if (section := _section(field.annotation))
+}
+_DOTTED_KEYS = [*Recipe.model_fields, *(f"{t}.{key}" for t in _TABLES for key in _TABLES[t])]
+_SPELLINGS = {squashed(part): part for key in _DOTTED_KEYS for part in key.split(".")}
+
+
+def dotted_key(typed: str) -> str:
+    """As the recipe spells it: `PPO.learning-rate` is `ppo.learning_rate`."""
+    parts = [part.strip() for part in typed.split(".")]
+    if len(parts) > MAX_KEY_PARTS:
+        raise ValueError(f"the key {brief(typed)} has more than {MAX_KEY_PARTS} parts")
+    for index, part in enumerate(parts):
+        parts[index] = _SPELLINGS.get(squashed(part), part)
+        if parts[index] not in _TABLES:  # Below it, the names are the user's own.
+            break
+    return ".".join(parts)
+
+
+def _respelt(table: Any) -> Any:
+    if isinstance(table, list):
+        return [_respelt(each) if isinstance(each, dict) else each for each in table]
+    if not isinstance(table, dict):
+        return table
+    respelt = {}
+    for typed, value in table.items():
+        key = _SPELLINGS.get(squashed(str(typed)), typed)
+        if key in respelt:
+            raise ValueError(f"the recipe gives {key} twice")
+        respelt[key] = _respelt(value) if key in _TABLES else value
+    return respelt
 
 
 def _override(settings: dict[str, Any], key: str, value: Any) -> None:
@@ -82,21 +137,15 @@ def _explained(problem: Any) -> str:
     if problem["type"] != "extra_forbidden":
         reason = problem["msg"].replace("Input should", "it should")
         return f"{key} is {brief(problem['input'])}, but {reason}"
-    section: Any = Recipe
-    for part in place[:-1]:
-        section = (
-            get_args(section)[0] if isinstance(part, int) else section.model_fields[part].annotation
-        )
-    section = next(iter(get_args(section)), section)  # An optional table.
-    known = list(section.model_fields)
-    homes = [dotted for dotted in _dotted_keys() if dotted.split(".")[-1] == place[-1]]
-    hint = f" (did you mean {homes[0]!r}?)" if homes else did_you_mean(place[-1], known)
+    known = _TABLES[place[0]] if len(place) > 1 else list(Recipe.model_fields)
+    hint = _elsewhere(place[-1]) or did_you_mean(place[-1], known)
     return f"unknown key {key}" + (hint or f" (valid keys are {', '.join(known)})")
 
 
-def _dotted_keys() -> list[str]:
-    """For a key that is right but in the wrong table."""
-    keys = [*Recipe.model_fields, *(f"rules.{option}" for option in OPTIONS)]
-    for name, field in Recipe.model_fields.items():
-        keys += [f"{name}.{key}" for key in getattr(field.annotation, "model_fields", ())]
-    return keys
+def _elsewhere(word: str) -> str:
+    """For a key that is right in another table, or in another library."""
+    homes = [key for key in _DOTTED_KEYS if key.split(".")[-1] == word]
+    homes += [key for key, names in _OTHER_NAMES.items() if word.lower() in names.split()]
+    if homes == ["ppo.rollout"]:
+        return " (did you mean 'ppo.rollout'? It counts the steps of all ppo.games together)"
+    return f" (did you mean {homes[0]!r}?)" if homes else ""

@@ -1,40 +1,81 @@
 """Recipes: everything that a training run depends on, checked before any work starts."""
 
-from typing import Annotated, Any, Literal, Self
+import os
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from dicetown_agents.bots import BOTS
+from dicetown_agents.loading import NAMES
 from dicetown_env import Rules
-from dicetown_env.checks import one_of
+from dicetown_env.checks import one_of, typed_int, typed_word
 
 SELF, SNAPSHOTS = "self", "snapshots"
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=1e6)]
+
+def _as_meant(value: Any, kind: Any) -> Any:
+    """`value` as a `kind`, if it can mean only one: 2.0 or "2" for 2, and "WIN" for "win"."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if isinstance(value, np.generic):
+        value = value.item()
+    if origin is list and isinstance(value, list | tuple):
+        return [_as_meant(each, parts[0]) for each in value]
+    if origin is dict and isinstance(value, dict):
+        return {key: _as_meant(each, parts[1]) for key, each in value.items()}
+    if origin is Literal:
+        word = typed_word(value) if isinstance(value, str) else value
+        return word if word in parts else _as_meant(value, type(parts[0]))
+    if parts and origin not in (list, dict):  # It is optional, or has limits.
+        return _as_meant(value, parts[0])
+    with suppress(ValueError, KeyError):  # Validation will say what is wrong.
+        if kind is int and isinstance(value, str | float):
+            return typed_int(str(value))
+        if kind is float and isinstance(value, str):
+            return float(value)
+        if kind is bool and isinstance(value, str):
+            return {"true": True, "false": False}[typed_word(value)]
+    return os.fspath(value) if kind is str and isinstance(value, os.PathLike) else value
 
 
-def _as_whole(value: Any) -> Any:
-    """TOML reads 1e6 as a float."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _agent_name(name: str) -> str:
+    known = typed_word(name) in (*NAMES, SELF, SNAPSHOTS) and not os.path.exists(name)  # noqa: PTH110
+    return typed_word(name) if known else name
 
 
 def _as_weights(value: Any) -> Any:
     if isinstance(value, str):
         value = [value]
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
-        return {name: float(value.count(name)) for name in value}
+        return Counter(map(_agent_name, value))
     return value
 
 
-Count = Annotated[int, BeforeValidator(_as_whole)]
-Steps = Annotated[Count, Field(ge=1, le=10**13)]
-Opponents = Annotated[dict[str, Weight], BeforeValidator(_as_weights)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=1e6)]
+Steps = Annotated[int, Field(ge=1, le=10**13)]
+AgentName = Annotated[str, AfterValidator(_agent_name)]
+Opponents = Annotated[dict[AgentName, Weight], BeforeValidator(_as_weights)]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        return _as_meant(value, cls.model_fields[str(info.field_name)].annotation)
 
 
 class Variant(Section):
@@ -51,11 +92,11 @@ class Ppo(Section):
     layers: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
         default=[256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
     )
-    games: Count = Field(default=256, ge=1, le=65536, description="Games played side by side.")
-    rollout: Count = Field(
+    games: int = Field(default=256, ge=1, le=65536, description="Games played side by side.")
+    rollout: int = Field(
         default=8192, ge=64, le=2**20, description="Decisions gathered for each update."
     )
-    minibatch: Count = Field(default=1024, ge=16, description="Decisions in each gradient step.")
+    minibatch: int = Field(default=1024, ge=16, description="Decisions in each gradient step.")
     epochs: int = Field(default=2, ge=1, le=100, description="Passes over each rollout.")
     learning_rate: float = Field(default=1e-3, gt=0, le=1, description="At the start.")
     final_learning_rate: Share | None = Field(
@@ -75,7 +116,7 @@ class Ppo(Section):
     max_grad_norm: float = Field(default=0.5, gt=0, description="Longer gradients are shortened.")
 
 
-class League(Section):
+class LeagueSettings(Section):
     snapshots: int = Field(default=6, ge=1, le=100, description="How many past selves are kept.")
     snapshot_every: Steps = Field(default=2_000_000, description="Steps between them.")
     alike: Share = Field(
@@ -84,7 +125,7 @@ class League(Section):
 
 
 class Imitation(Section):
-    teacher: str = Field(
+    teacher: AgentName = Field(
         default="expert", description="The agent whose choices the learner is drawn to."
     )
     keeps: bool = Field(default=True, description="Whether that goes for keeps too.")
@@ -94,12 +135,10 @@ class Imitation(Section):
     )
 
 
-class Judging(Section):
+class EvaluationSettings(Section):
     every: Steps = Field(default=250_000, description="Steps between evaluations, and checkpoints.")
-    games: Count = Field(
-        default=400, ge=1, le=10**6, description="Games in each, on held-out seeds."
-    )
-    opponents: str = Field(default="greedy", description="Who they are played against.")
+    games: int = Field(default=400, ge=1, le=10**6, description="Games in each, on held-out seeds.")
+    opponents: AgentName = Field(default="greedy", description="Who they are played against.")
 
 
 class Recipe(Section):
@@ -126,13 +165,15 @@ class Recipe(Section):
         default=0, description="The share of the aim that is winning, not `reward`, at first."
     )
     final_win_share: Share | None = Field(default=None, description="Reached in a straight line.")
-    start_from: str | None = Field(
+    start_from: AgentName | None = Field(
         default=None, description="A policy with the same `layers` to go on from."
     )
     skill: Literal["keep", "bribe", "cards"] | None = Field(
         default=None, description="Learn only `keep`, `bribe` or `cards`."
     )
-    partner: str = Field(default="expert", description="The bot that takes the other decisions.")
+    partner: AgentName = Field(
+        default="expert", description="The bot that takes the other decisions."
+    )
     rules: dict[str, Any] = Field(default={}, description="The game's options.")
     variants: list[Variant] = Field(
         default=[], description="Other options, for a share of the games."
@@ -143,9 +184,14 @@ class Recipe(Section):
     )
     stages: list[Stage] = Field(default=[], description="A curriculum: later opponents.")
     ppo: Ppo = Ppo()
-    league: League = League()
+    league: LeagueSettings = LeagueSettings()
     imitation: Imitation | None = None
-    evaluation: Judging = Judging()
+    evaluation: EvaluationSettings = EvaluationSettings()
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: Any) -> Any:
+        return typed_word(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -200,6 +246,24 @@ class Recipe(Section):
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(exclude_none=True)
+
+    def resolved(self) -> dict[str, Any]:
+        """`to_dict` with every rule option filled in."""
+        return self.to_dict() | {"rules": self.main_rules().to_dict()}
+
+    def settings(self) -> dict[str, Any]:
+        """`resolved`, with dotted keys for what its tables hold."""
+        flat: dict[str, Any] = {}
+        for name, value in self.resolved().items():
+            if name == "rules" or isinstance(getattr(self, name), Section):
+                flat |= {f"{name}.{key}": each for key, each in value.items()}
+            else:
+                flat[name] = value
+        return flat
+
+    def differences(self, other: "Recipe") -> list[str]:
+        ours, theirs = self.settings(), other.settings()
+        return [key for key in ours | theirs if ours.get(key) != theirs.get(key)]
 
 
 def scheduled(first: float, final: float | None, progress: float) -> float:

@@ -5,10 +5,11 @@ import io
 import json
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 from filelock import FileLock, Timeout
@@ -21,13 +22,17 @@ from dicetown_env import OBSERVATION, __version__
 from dicetown_env.files import leftovers, write_atomically
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.runs.messages import command, warning_if_unwritable
 
 CHECKPOINT_FORMAT = 1
-RECIPE, CHECKPOINT = "recipe.toml", "checkpoint.safetensors"
+RECIPE, CHECKPOINT, PROGRESS = "recipe.toml", "checkpoint.safetensors", "progress.csv"
+MAY_CHANGE = ("steps", "device", "threads")  # On resuming.
 _KIND = "Dice Town checkpoint"
 _LIBRARIES = ("torch", "numpy", "numba", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
-_MAY_CHANGE = ("steps", "device", "threads")
+_TRAINED = ("best.*", "latest.*", PROGRESS)
+
+History = list[dict[str, float]]  # A row for each evaluation.
 
 
 @dataclass
@@ -35,48 +40,76 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0  # Spent on training, without evaluations and checkpoints.
     snapshots_taken: int = 0
-    history: list[dict[str, float]] = field(default_factory=list)  # A row for each evaluation.
+    history: History = field(default_factory=list)
+
+    @property
+    def evaluated(self) -> bool:
+        """Whether the last row is of these very weights. After an interrupt it may not be."""
+        return bool(self.history) and self.history[-1]["steps"] == self.steps
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out. If nothing is written meanwhile, nothing is left behind."""
+    new, lock = not folder.exists(), FileLock(folder / _LOCK, timeout=0)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ValueError(f"another process is training in {folder}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            if not contents(folder):
+                (folder / _LOCK).unlink(missing_ok=True)
+            if new:
+                folder.rmdir()
+
+
+def contents(folder: Path) -> list[Path]:
+    """All but what a process leaves if it is killed as it starts."""
+    return [p for p in folder.glob("*") if p.name != _LOCK and not p.match(".*.partial")]
 
 
 class RunFolder:
-    """While it is open, no other process can train in it."""
-
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._lock = FileLock(self.path / _LOCK, timeout=0)
+
+    def recipe(self) -> Recipe | None:
+        return load_recipe(self.path / RECIPE) if (self.path / RECIPE).is_file() else None
 
     def check(self, recipe: Recipe, resume: bool) -> None:
         """Refuse to overwrite anything, or to go on with another recipe's run."""
         if self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file; a run needs a new or empty folder")
-        if (self.path / RECIPE).is_file():
-            if not resume:
-                raise ValueError(f"{self.path} holds a run; choose another folder, or --resume it")
-            before, now = _resolved(load_recipe(self.path / RECIPE)), _resolved(recipe)
-            changed = [key for key in before | now if before.get(key) != now.get(key)]
-            if fixed := [key for key in changed if key not in _MAY_CHANGE]:
-                raise ValueError(
-                    f"the run in {self.path} was started with other settings for "
-                    f"{', '.join(fixed)}; only {', '.join(_MAY_CHANGE)} may change on resuming"
-                )
-        elif set(self.path.glob("*")) - {self.path / _LOCK, *leftovers(self.path / RECIPE)}:
-            raise ValueError(f"{self.path} is not empty; a run needs a new or empty folder")
+        if not (self.path / RECIPE).is_file():
+            if contents(self.path):
+                raise ValueError(f"{self.path} is not empty; a run needs a new or empty folder")
+            return
+        if not resume:
+            raise ValueError(f"{self.path} holds a run; choose another folder, or --resume it")
+        changed = load_recipe(self.path / RECIPE).differences(recipe)
+        if fixed := [key for key in changed if key not in MAY_CHANGE]:
+            raise ValueError(
+                f"the run in {self.path} was started with other settings for "
+                f"{', '.join(fixed)}; only {', '.join(MAY_CHANGE)} may change on resuming. To "
+                f"go on from its policy in a new folder, use --set start_from={self.path}"
+            )
+        trained = any(any(self.path.glob(pattern)) for pattern in _TRAINED)
+        if trained and not (self.path / CHECKPOINT).exists():
+            raise ValueError(
+                f"the run in {self.path} has no {CHECKPOINT}, and starting it again would replace "
+                "its results. To go on from its policy in a new folder: "
+                + self.command_for_a_new_run(f"start_from={self.path}")
+            )
 
-    def __enter__(self) -> "RunFolder":
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise ValueError(f"another process is training in {self.path}") from None
-        for partial in leftovers(self.path / CHECKPOINT):
-            partial.unlink()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
+    def command_for_a_new_run(self, *settings: str) -> str:
+        return command("train", self.path / RECIPE, *(w for s in settings for w in ("--set", s)))
 
     def describe(self, recipe: Recipe) -> None:
-        write_atomically(self.path / RECIPE, tomli_w.dumps(_resolved(recipe)).encode())
+        write_atomically(self.path / RECIPE, tomli_w.dumps(recipe.resolved()).encode())
         versions = {
             "seed": recipe.seed,
             "dicetown": __version__,
@@ -87,6 +120,8 @@ class RunFolder:
         write_atomically(self.path / "versions.json", json.dumps(versions, indent=2).encode())
 
     def save_checkpoint(self, tensors: Weights, progress: Progress) -> None:
+        for partial in leftovers(self.path / CHECKPOINT):  # Of a process that was killed.
+            partial.unlink()
         described = {"kind": _KIND, "format": CHECKPOINT_FORMAT, "layout": OBSERVATION.version}
         write_tensors(self.path / CHECKPOINT, tensors, described | {"progress": asdict(progress)})
 
@@ -100,20 +135,17 @@ class RunFolder:
         except (KeyError, TypeError):
             raise ValueError(f"{path} is damaged: it does not say how far the run got") from None
 
-    def write_history(self, history: list[dict[str, float]], recipe: Recipe) -> None:
+    def write_history(self, history: History, recipe: Recipe) -> None:
         text = io.StringIO()
-        table = csv.DictWriter(text, list(history[0]))
+        table = csv.DictWriter(text, list(dict.fromkeys(key for row in history for key in row)))
         table.writeheader()
         table.writerows(history)
-        write_atomically(self.path / "progress.csv", text.getvalue().encode())
-        write_atomically(self.path / "curve.png", _curve(history, recipe))
+        for name, data in ((PROGRESS, text.getvalue()), ("curve.png", _curve(history, recipe))):
+            with warning_if_unwritable():
+                write_atomically(self.path / name, data)
 
 
-def _resolved(recipe: Recipe) -> dict[str, Any]:
-    return recipe.to_dict() | {"rules": recipe.main_rules().to_dict()}
-
-
-def _curve(history: list[dict[str, Any]], recipe: Recipe) -> bytes:
+def _curve(history: History, recipe: Recipe) -> bytes:
     steps, rates, lows, highs = (
         [row[key] for row in history]
         for key in ("steps", "win_rate", "win_rate_low", "win_rate_high")

@@ -1,14 +1,12 @@
 """A training run, for either trainer: improve, evaluate, checkpoint, and go on after a crash."""
 
-import math
 import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+import numpy as np
 import torch
-from rich import progress as bars
-from rich.console import Console
 from torch.utils.tensorboard import SummaryWriter
 
 from dicetown_agents import evaluate, load_agent
@@ -18,9 +16,9 @@ from dicetown_env.envs.seeds import derived_seed
 from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Learner, under
 from dicetown_train.recipes.recipe import Recipe
-from dicetown_train.runs.folder import Progress, RunFolder
-
-History = list[dict[str, float]]
+from dicetown_train.runs.folder import History, Progress, RunFolder, locked
+from dicetown_train.runs.interrupts import Interrupts
+from dicetown_train.runs.messages import command, progress_bar, say
 
 
 def train(
@@ -29,16 +27,13 @@ def train(
     """Train in the folder `out`, and return a row of figures for each evaluation.
 
     With `resume`, go on from the last checkpoint there, if there is one, in fresh games.
+    Ctrl-C and SIGTERM write a checkpoint of the last whole update before they take effect.
     """
     folder = RunFolder(out)
-    folder.check(recipe, resume)
-    with limited_threads(recipe):
-        # Whatever else is wrong, such as an unknown opponent, shows before the folder is made.
-        run = _Run(recipe, folder, folder.load_checkpoint())
-        with folder:
-            folder.check(recipe, resume)
-            folder.describe(recipe)
-            return run.finish(progress)
+    folder.check(recipe, resume)  # Or the lock would be left in a folder that is not ours.
+    with locked(folder.path), limited_threads(recipe):
+        folder.check(recipe, resume)
+        return _Run(recipe, folder, folder.load_checkpoint()).finish(progress)
 
 
 @contextmanager
@@ -85,39 +80,65 @@ class _Run:
 
     def finish(self, show: bool) -> History:
         recipe, progress = self.recipe, self.progress
-        if progress.history:  # A crash may have come between the checkpoint and these.
-            self._publish()
+        if progress.steps:  # A crash may have come between the checkpoint and these.
+            self._publish(self.learner.weights())
+        if self._done():
+            return progress.history
+        self.folder.describe(recipe)
         log = SummaryWriter(str(self.folder.path / "tensorboard"), purge_step=progress.steps + 1)
-        with closing(log), _bar(show) as bar:
+        with Interrupts() as interrupts, closing(log), progress_bar(show) as bar:
             task = bar.add_task("Training", total=recipe.steps, completed=progress.steps)
-            while progress.steps < recipe.steps:
-                evaluations = progress.steps // recipe.evaluation.every
-                figures = self._improve()
-                if (
-                    progress.steps // recipe.evaluation.every > evaluations
-                    or progress.steps >= recipe.steps
-                ):
-                    figures = self._evaluate() | figures
-                    self._checkpoint(figures)
+            state = self._state()
+            while not self._done():
+                try:
+                    with interrupts.allowed():
+                        steps, seconds, figures = self._improve()
+                except KeyboardInterrupt:  # The learner may be halfway through an update.
+                    self._stop(state)
+                    raise
+                progress.steps += steps
+                progress.seconds += seconds
+                progress.snapshots_taken, state = self.league.snapshots_taken, self._state()
+                if "win_rate" in figures:
+                    row = {"steps": progress.steps, "seconds": progress.seconds} | figures
+                    progress.history.append(row)
+                    self._checkpoint(state)
                     if show:
-                        bar.console.print(_summary(progress.history[-1], recipe), markup=False)
+                        bar.console.print(_summary(row, recipe), markup=False)
                 for name, value in figures.items():
                     log.add_scalar(name, value, progress.steps)
                 bar.update(task, completed=progress.steps)
         return progress.history
 
-    def _improve(self) -> dict[str, float]:
-        progress, started = self.progress, time.perf_counter()
-        self.league.keep_up(progress.steps, self.learner.network, self.learner.weights)
-        steps, figures = self.learner.improve(progress.steps / self.recipe.steps)
-        if not all(map(math.isfinite, figures.values())):
-            raise ValueError(
-                f"training diverged after {progress.steps} steps: lower ppo.learning_rate"
-            )
-        seconds = time.perf_counter() - started
-        progress.steps += steps
-        progress.seconds += seconds
-        return figures | {"steps_per_second": steps / seconds}
+    def _done(self) -> bool:
+        return self.progress.steps >= self.recipe.steps and self.progress.evaluated
+
+    def _improve(self) -> tuple[int, float, dict[str, float]]:
+        """One update, and an evaluation if one is due. Return its steps, seconds and figures."""
+        recipe, before, started = self.recipe, self.progress.steps, time.perf_counter()
+        self.league.keep_up(before, self.learner.network, self.learner.weights)
+        try:
+            steps, figures = self.learner.improve(before / recipe.steps)
+        except ValueError:  # PyTorch's distributions raise one at NaN.
+            self._check_finite({})
+            raise
+        self._check_finite(figures)
+        seconds, every = time.perf_counter() - started, recipe.evaluation.every
+        if (before + steps) // every > before // every or before + steps >= recipe.steps:
+            figures = self._evaluate() | figures
+        return steps, seconds, figures | {"steps_per_second": steps / seconds}
+
+    def _check_finite(self, figures: dict[str, float]) -> None:
+        arrays = np.array(list(figures.values())), *self.learner.weights().values()
+        if all(np.isfinite(array).all() for array in arrays):
+            return
+        ppo = self.recipe.ppo
+        rates = {"learning_rate": ppo.learning_rate, "final_learning_rate": ppo.final_learning_rate}
+        lower = [f"ppo.{key}={rate / 10:g}" for key, rate in rates.items() if rate]
+        raise ValueError(
+            f"training diverged after {self.progress.steps:,} steps. Start a new run with a lower "
+            f"learning rate: {self.folder.command_for_a_new_run(*lower)}"
+        ) from None
 
     def _evaluate(self) -> dict[str, float]:
         recipe, learner = self.recipe, self.learner
@@ -133,32 +154,36 @@ class _Run:
         low, high = result.interval
         return {"win_rate": result.win_rate, "win_rate_low": low, "win_rate_high": high}
 
-    def _checkpoint(self, figures: dict[str, float]) -> None:
-        progress = self.progress
-        progress.history.append({"steps": progress.steps, "seconds": progress.seconds} | figures)
-        progress.snapshots_taken = self.league.snapshots_taken
+    def _state(self) -> Weights:
+        """A copy of all the tensors that a checkpoint holds."""
         parts = {"weights": self.learner.weights(), "optimizer": self.learner.optimizer_state()}
         parts |= {
             f"snapshot{index}": dict(kept) for index, kept in enumerate(self.league.snapshots)
         }
-        tensors = {
-            f"{part}/{name}": t for part, named in parts.items() for name, t in named.items()
-        }
-        self.folder.save_checkpoint(tensors, progress)
-        self._publish()
+        return {f"{part}/{name}": t for part, named in parts.items() for name, t in named.items()}
 
-    def _publish(self) -> None:
-        recipe, history, learner = self.recipe, self.progress.history, self.learner
-        is_best = history[-1]["win_rate"] == max(row["win_rate"] for row in history)
+    def _stop(self, state: Weights) -> None:
+        if not self.progress.evaluated:  # Or it has been saved already.
+            self._checkpoint(state)
+        say(
+            f"Stopped, with a checkpoint at {self.progress.steps:,} steps. To go on: "
+            + command("train", "--resume", "--out", self.folder.path)
+        )
+
+    def _checkpoint(self, state: Weights) -> None:
+        self.folder.save_checkpoint(state, self.progress)
+        if self.progress.steps:
+            self._publish(under(state, "weights"))
+
+    def _publish(self, weights: Weights) -> None:
+        recipe, progress = self.recipe, self.progress
+        rates = [row["win_rate"] for row in progress.history]
+        is_best = progress.evaluated and rates[-1] == max(rates)
         for name in (LATEST, BEST) if is_best else (LATEST,):
-            described = recipe.main_rules(), recipe.to_dict(), self.progress.steps
-            save_policy(self.folder.path / name, learner.network, learner.weights(), *described)
-        self.folder.write_history(history, recipe)
-
-
-def _bar(show: bool) -> bars.Progress:
-    columns = (*bars.Progress.get_default_columns(), bars.TimeElapsedColumn())
-    return bars.Progress(*columns, console=Console(stderr=True, soft_wrap=True), disable=not show)
+            described = recipe.main_rules(), recipe.to_dict(), progress.steps
+            save_policy(self.folder.path / name, self.learner.network, weights, *described)
+        if progress.history:
+            self.folder.write_history(progress.history, recipe)
 
 
 def _summary(row: dict[str, float], recipe: Recipe) -> str:
