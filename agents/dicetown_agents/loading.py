@@ -35,7 +35,7 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
 
     "search:2000" is `search` with a budget of 2,000 playouts a decision. The module may be a path,
     as in "bots/mine.py:Bot".
-    A `.zip` is a pickle and a module is code: load only those that you trust. An agent is returned
+    A `.zip`, a `.pt2` and a module are code: load only those that you trust. An agent is returned
     as it is. Saved policies sample their actions, unless `deterministic`.
     """
     seed = valid_seed(seed)
@@ -91,6 +91,11 @@ def _from_path(path: Path, seed: int, deterministic: bool) -> Agent:
             from dicetown_agents.policies.sb3_models import load_model
 
         return load_model(path, seed, deterministic)
+    if suffix == ".pt2":
+        with needs_extra("train"):
+            from dicetown_agents.policies.torch_agent import load_exported
+
+        return load_exported(path, seed, deterministic)
     try:
         return load_policy(path, seed, deterministic)
     except ValueError:

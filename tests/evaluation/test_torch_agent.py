@@ -1,10 +1,28 @@
+import pickle
+import zipfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from dicetown_agents import evaluate
+import own_models
+from dicetown_agents import Turns, evaluate, load_agent
 from dicetown_agents.integrations.pytorch import TorchAgent, masked
 from dicetown_env import ACTION_NAMES, OBSERVATION, Batch, Rules
+
+SAMPLE = Path(__file__).parents[1] / "data" / "exported-1.pt2"
+
+
+def made(name):
+    torch.manual_seed(0)
+    return getattr(own_models, name)(OBSERVATION.size, len(ACTION_NAMES))
+
+
+def decisions(ids, first):
+    batch, ids = Batch(size=len(ids), seed=0), np.array(ids)
+    turns = Turns(ids.astype(np.uint64), ids, np.full(len(ids), first), None)
+    return batch.observations, batch.masks, turns
 
 
 @pytest.fixture
@@ -33,3 +51,127 @@ def test_a_critic_is_no_actor():
     batch = Batch(size=2)
     with pytest.raises(ValueError, match=r"logits of shape \(n, \d+\), not \(2, 1\)"):
         TorchAgent(torch.nn.Linear(OBSERVATION.size, 1)).act(batch.observations, batch.masks)
+
+
+@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: m.forward, lambda m: lambda x: m(x)[0]])
+def test_it_plays_in_evaluation_mode_and_restores_each_modules_own(wrap):
+    model, (observations, masks, _) = made("Normed"), decisions([0, 1, 2], True)
+    model.actor.eval()
+    modes, agent = [module.training for module in model.modules()], TorchAgent(wrap(model))
+    first, second = (agent.probabilities(observations, masks) for _ in range(2))
+    assert (first == second).all()
+    assert not model.body[2].running_mean.any()
+    assert [module.training for module in model.modules()] == modes
+
+
+@pytest.mark.parametrize("logit", [torch.nan, torch.inf])
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_logits_that_are_not_finite_are_an_error(actor, logit, deterministic):
+    observations, masks, _ = decisions([0], True)
+    actor.bias.data[masks[0].nonzero()[0][-1]] = logit
+    agent = TorchAgent(actor, deterministic=deterministic)
+    for method in (agent.act, agent.probabilities):
+        with pytest.raises(ValueError, match="logits are NaN or infinite"):
+            method(observations, masks)
+
+
+def test_the_one_input_may_have_any_name(actor):
+    observations, masks, _ = decisions([0], True)
+    expected = TorchAgent(actor).probabilities(observations, masks)
+    for function in (
+        lambda states: actor(states),
+        lambda features, memory=None, scale=1: actor(features),
+        lambda *inputs: actor(*inputs),
+    ):
+        assert (TorchAgent(function).probabilities(observations, masks) == expected).all()
+        assert not hasattr(TorchAgent(function), "values")
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x, mask: x, "asks for 'mask'.*did you mean 'masks'"),
+        (lambda x, memory: x, "attribute `memory_size`"),
+        (lambda x, masks: (masks * 1.0, x), r"values of shape \(n,\), not \(2, 512\)"),
+        (lambda x, masks: (masks * 1.0, x[:, 0], x), "not 3 things"),
+        (lambda x: {"logits": x}, "must give logits"),
+    ],
+)
+def test_a_model_that_misses_the_interface_is_told_how(function, message):
+    with pytest.raises(ValueError, match=message):
+        TorchAgent(function).act(*decisions([0, 1], True))
+
+
+def test_each_seat_has_a_memory_that_only_acting_moves_on():
+    model, (observations, masks, _) = made("Recurrent"), decisions([3, 8], True)
+    agent, rows = TorchAgent(model), torch.tensor(observations)
+    agent.act(*decisions([3, 8], True))
+    memory = model(rows, torch.zeros(2, 8))[2].flip(0)
+    expected = model(rows, memory)[1].detach().numpy()[:, 0]
+    swapped = decisions([8, 3], False)
+    for _ in range(2):
+        agent.probabilities(*swapped)
+        assert agent.values(observations, turns=swapped[2]) == pytest.approx(expected, abs=1e-6)
+    fresh = TorchAgent(model).probabilities(*swapped)
+    assert (agent.probabilities(*swapped) != fresh).any()
+    assert (agent.probabilities(*decisions([8, 3], True)) == fresh).all()
+    agent.forget(np.array([3, 8, 11]))
+    assert len(agent.memories) == 0
+    with pytest.raises(ValueError, match="needs `turns`"):
+        agent.act(observations, masks)
+
+
+@pytest.mark.parametrize("name", ["Normed", "Recurrent", "AllSeeing", "Scorer"])
+def test_a_saved_agent_plays_as_it_did(name, tmp_path):
+    live, path = TorchAgent(made(name)), tmp_path / "new" / "policy.pt2"
+    live.save(path, rules=Rules(players=3), opponents=["expert"])
+    saved = load_agent(path)
+    assert b"own_models.py" not in path.read_bytes()
+    path.unlink()
+    saved = pickle.loads(pickle.dumps(saved))
+    assert (saved.rules, list(saved.recipe["opponents"])) == (Rules(players=3), ["expert"])
+    assert hasattr(saved, "values") == hasattr(live, "values") == (name != "AllSeeing")
+    for asked in (decisions([4, 5, 6], True), decisions([5], False), decisions(range(40), False)):
+        assert saved.probabilities(*asked) == pytest.approx(live.probabilities(*asked), abs=1e-6)
+        if name != "AllSeeing":
+            assert saved.values(*asked) == pytest.approx(live.values(*asked), abs=1e-6)
+        assert (saved.act(*asked) == live.act(*asked)).all()
+
+
+def test_a_function_that_takes_the_length_of_its_input_is_saved(actor, tmp_path):
+    live, asked = TorchAgent(lambda x: actor(x.view(len(x), -1))), decisions(range(4), True)
+    live.save(tmp_path / "policy.pt2")
+    saved = load_agent(tmp_path / "policy.pt2")
+    assert saved.probabilities(*asked) == pytest.approx(live.probabilities(*asked), abs=1e-6)
+
+
+def test_a_model_that_cannot_be_exported_leaves_no_file(actor, tmp_path):
+    with pytest.raises(ValueError, match=r"torch\.export cannot save"):
+        TorchAgent(lambda x: actor(x if x.sum() > 0 else -x)).save(tmp_path / "policy.pt2")
+    with pytest.raises(ValueError, match=r"must end in \.pt2"):
+        TorchAgent(actor).save(tmp_path / "policy.pt")
+    assert not list(tmp_path.iterdir())
+
+
+def test_format_1_plays_as_it_did():
+    agent = load_agent(SAMPLE, deterministic=True)
+    played = [agent.act(*decisions([0, 1], first)).tolist() for first in (True, False)]
+    assert played == [[139, 26], [139, 26]]
+    assert agent.values(*decisions([0, 1], False)) == pytest.approx([-0.6335, -0.4787], abs=1e-4)
+
+
+def test_files_that_are_no_exported_policy(tmp_path):
+    path = tmp_path / "best.pt2"
+    path.write_bytes(SAMPLE.read_bytes()[:-100])
+    with pytest.raises(ValueError, match=r"not a \.pt2 file, or is damaged"):
+        load_agent(path)
+    with pytest.raises(ValueError, match=r"is code.*best\.pt2"):
+        load_agent(tmp_path)
+    for metadata, message in [
+        ("{}", r"TorchAgent\(model\)\.save"),
+        ('{"kind": "Dice Town exported policy", "format": 2}', "format version 2.*upgrade"),
+    ]:
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("archive/extra/dicetown.json", metadata)
+        with pytest.raises(ValueError, match=message):
+            load_agent(path)

@@ -1,5 +1,6 @@
 """Stock sb3-contrib on our environments, with any illegal action an error."""
 
+import pickle
 from functools import partial
 
 import gymnasium
@@ -64,6 +65,18 @@ def test_a_model_that_learned_without_masks_plays_its_best_legal_action(algorith
     expected = (chances.detach().numpy() * batch.masks).argmax(axis=1)
     agent = load_agent(tmp_path / "model.zip", deterministic=True)
     assert (agent.act(batch.observations, batch.masks) == expected).all()
+
+
+def test_a_saved_model_is_read_once_and_its_nans_are_an_error(tmp_path):
+    model, batch = MaskablePPO("MlpPolicy", DiceTownVecEnv(2), n_steps=32), Batch(size=4)
+    model.save(tmp_path / "model.zip")
+    agent, arrays = load_agent(tmp_path / "model.zip"), (batch.observations, batch.masks)
+    torch.nn.init.constant_(model.policy.action_net.bias, torch.nan)
+    model.save(tmp_path / "model.zip")
+    sent = pickle.loads(pickle.dumps(agent))
+    assert (sent.probabilities(*arrays) == agent.probabilities(*arrays)).all()
+    with pytest.raises(ValueError, match="logits are NaN or infinite"):
+        load_agent(tmp_path / "model.zip").act(*arrays)
 
 
 def test_a_model_of_another_kind_is_named(tmp_path):

@@ -131,3 +131,27 @@ def test_a_policy_is_always_written_as_the_same_bytes(tmp_path):
         write_tensors(path, weights, described)
     assert len({path.read_bytes() for path in paths}) == 1
     assert read_policy(paths[0])[1] == described
+
+
+@pytest.mark.parametrize("name", ["huge.safetensors", "huge.pt2", "huge.zip"])
+def test_a_file_past_the_limit_is_refused_unread(name, tmp_path):
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(2**31)
+    with pytest.raises(ValueError, match=f"{name} is larger than the limit for a policy, 1 GiB"):
+        load_agent(tmp_path / name)
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_weights_that_overflow_are_an_error(deterministic, tmp_path):
+    weights, described = read_policy(SAMPLE)
+    write_tensors(tmp_path / "p", {k: v * np.float32(1e30) for k, v in weights.items()}, described)
+    policy, batch = load_agent(tmp_path / "p", deterministic=deterministic), Batch(size=2)
+    for method in (policy.act, policy.probabilities, policy.values):
+        with pytest.raises(ValueError, match="logits are NaN or infinite"):
+            method(batch.observations, batch.masks)
+
+
+def test_a_policy_says_what_it_is():
+    assert repr(load_agent("champion")) == "Policy(hands, deterministic=False)"
+    assert "players=2" in repr(load_agent(SAMPLE))

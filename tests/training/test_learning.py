@@ -8,7 +8,7 @@ import torch
 
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.integrations.sb3 import ModelAgent
-from dicetown_agents.policies.decisions import describe, legal_actions
+from dicetown_agents.policies.features import describe
 from dicetown_agents.policies.scoring import EARNING, WINNING
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, Batch, Rules
@@ -180,19 +180,19 @@ def test_numpy_plays_what_pytorch_trained():
     league, learner = learner_for(tiny(opponents="random", ppo__learning_rate=0.05))
     learner.improve(0)
     saved = league.agent_from("hands", learner.weights())
-    decisions = describe(observations, legal_actions(observations, masks))
-    features, traits, outputs, rows, columns, _ = map(torch.from_numpy, decisions)
+    *arrays, legal = describe(observations, masks)
+    features, traits, outputs, rows = map(torch.from_numpy, (*arrays, legal.rows))
     with torch.no_grad():
         judged = learner._model.judge(features)
         verdicts = learner._model.verdicts({k: v[rows] for k, v in judged.items()}, traits)
-        gains = verdicts - verdicts[torch.arange(len(rows)) - columns]
+        gains = verdicts - verdicts[legal.starts[legal.rows]]
         of_moves = logits(judged, rows, traits, outputs, gains)
-    played = saved.network.scores(observations, masks)[1][decisions.legal >= 0]
+    played = saved.network.logits(observations, masks)[0]
     assert played == pytest.approx(of_moves.numpy(), abs=1e-3, rel=1e-3)
     assert min(of_moves.std(), gains.std()) > 0.01
 
     # Where it keeps, a value is that of the keeps that it may make.
-    chances = saved.probabilities(observations, masks)[rows, decisions.legal[rows, columns]]
+    chances = saved.probabilities(observations, masks)[rows, legal.actions]
     wins = np.bincount(rows, chances * verdicts[:, WINNING].sigmoid().numpy())
     seen = OBSERVATION.decode(observations)
     keeping = (skill_of(observations) == SKILLS.index("keep")) & (seen["dollars"][:, 0] > 3)

@@ -22,8 +22,22 @@ from dicetown_env.compiler import Array
 from dicetown_env.files import write_atomically
 
 POLICY_FORMAT = 1
+MAX_POLICY_BYTES = 2**30
 BEST, LATEST = "best.safetensors", "latest.safetensors"
+EXPORTED_BEST, EXPORTED_LATEST = "best.pt2", "latest.pt2"
 CHAMPION = Path(__file__).with_name("champion.safetensors")
+
+
+def within_limit(path: str | os.PathLike[str], size: int) -> None:
+    if size > MAX_POLICY_BYTES:
+        raise ValueError(
+            f"{path} is larger than the limit for a policy, {MAX_POLICY_BYTES // 2**30} GiB"
+        )
+
+
+def read_whole(path: str | os.PathLike[str]) -> bytes:
+    within_limit(path, Path(path).stat().st_size)
+    return Path(path).read_bytes()
 
 
 def write_tensors(path: Path, tensors: Weights, described: Mapping[str, Any]) -> None:
@@ -52,13 +66,17 @@ def read_tensors(path: Path, kind: str, version: int) -> tuple[dict[str, Array],
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"{path} is not a {kind} file, or is damaged: {error}") from None
+    check_versions(path, described, version)
+    return tensors, described
+
+
+def check_versions(path: Path, described: Mapping[str, Any], version: int) -> None:
     for key, known in (("format", version), ("layout", OBSERVATION.version)):
         if described.get(key) != known:
             raise ValueError(
                 f"{path} has {key} version {brief(described.get(key))}, and this version of "
                 f"Dice Town reads {known}: upgrade Dice Town to open it"
             )
-    return tensors, described
 
 
 def save_policy(
@@ -88,9 +106,15 @@ def read_policy(path: str | os.PathLike[str]) -> tuple[dict[str, Array], dict[st
     path = Path(path)
     if path.is_dir():
         found = [path / name for name in (BEST, LATEST) if (path / name).is_file()]
+        if not found and (path / EXPORTED_BEST).is_file():
+            raise ValueError(
+                f"the policy in {path} is code, which loads only when it is named itself: "
+                f"if you trust it, give {path / EXPORTED_BEST}"
+            )
         if not found:
             raise ValueError(f"{path} is not a run folder: it holds neither {BEST} nor {LATEST}")
         path = found[0]
+    within_limit(path, path.stat().st_size)
     return read_tensors(path, "Dice Town policy", POLICY_FORMAT)
 
 
@@ -98,18 +122,23 @@ def load_policy(path: str | os.PathLike[str], seed: int = 0, deterministic: bool
     weights, described = read_policy(path)
     try:
         network = NETWORKS[one_of("network", described.get("network"), NETWORKS)](weights)
-        rules, recipe = Rules.from_dict(described.get("rules", {})), described.get("recipe")
-        if not isinstance(recipe, dict):
-            raise ValueError(f"recipe must be a mapping, not {brief(recipe)}")
-        policy = Policy(
-            network, seed, deterministic, None if recipe.get("variants") else rules, recipe
-        )
+        rules, recipe = trained_under(described)
+        policy = Policy(network, seed, deterministic, rules, recipe)
         return with_partner(policy, recipe.get("skill"), recipe.get("partner"), seed)
     except ValueError as error:
         raise ValueError(f"{path} is not a valid policy: {error}") from None
 
 
-def with_partner(policy: Policy, skill: Any, partner: Any, seed: int = 0) -> Agent:
+def trained_under(described: Mapping[str, Any]) -> tuple[Rules | None, dict[str, Any]]:
+    """A policy's rules, if they are known and of one kind, and its recipe."""
+    options, recipe = described.get("rules", {}), described.get("recipe")
+    rules = None if options is None else Rules.from_dict(options)
+    if not isinstance(recipe, dict):
+        raise ValueError(f"recipe must be a mapping, not {brief(recipe)}")
+    return None if recipe.get("variants") else rules, recipe
+
+
+def with_partner(policy: Agent, skill: Any, partner: Any, seed: int = 0) -> Agent:
     """A policy that learned one skill leaves other decisions to the bot that it learned with."""
     if skill is None:
         return policy

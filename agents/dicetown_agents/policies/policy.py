@@ -6,14 +6,49 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dicetown_agents.policies.features import LegalActions
 from dicetown_agents.policies.networks import Network
-from dicetown_agents.policies.sampling import sample
-from dicetown_agents.protocol import Actions, Luck, Turns, checked_batch
+from dicetown_agents.policies.sampling import likeliest, sample, softmax
+from dicetown_agents.protocol import Actions, Luck, Masks, Observations, Turns, checked_batch
 from dicetown_env import ACTION_NAMES, Rules
+from dicetown_env.compiler import Array
 
 
-class Policy:
-    """`rules` are those that it was trained under, or None if there were several or are unknown."""
+class BasePolicy:
+    """Chooses among the legal actions by their logits, wherever those come from.
+
+    `rules` are those that it was trained under, or None if there were several or are unknown.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        seed: int,
+        deterministic: bool,
+        rules: Rules | None = None,
+        recipe: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.deterministic, self.rules, self.recipe = deterministic, rules, recipe
+        self._name, self._luck = name, Luck(seed)
+
+    def __repr__(self) -> str:
+        trained = "" if self.rules is None else f", rules={self.rules!r}"
+        return f"{type(self).__name__}({self._name}, deterministic={self.deterministic}{trained})"
+
+    def _choose(self, logits: Array, legal: LegalActions, turns: Turns | None) -> Actions:
+        if self.deterministic:
+            return legal.actions[likeliest(logits, legal)]
+        return legal.actions[sample(logits, legal, self._luck.keys(len(legal.starts), turns))[0]]
+
+    @staticmethod
+    def _probabilities(logits: Array, legal: LegalActions) -> NDArray[np.float32]:
+        probabilities = np.zeros((len(legal.starts), len(ACTION_NAMES)), np.float32)
+        probabilities[legal.rows, legal.actions] = softmax(logits, legal)
+        return probabilities
+
+
+class Policy(BasePolicy):
+    """A network that has no memory."""
 
     def __init__(
         self,
@@ -23,29 +58,31 @@ class Policy:
         rules: Rules | None = None,
         recipe: Mapping[str, Any] | None = None,
     ) -> None:
-        self.network, self.deterministic = network, deterministic
-        self.rules, self.recipe = rules, recipe
-        self._luck = Luck(seed)
+        super().__init__(network.name, seed, deterministic, rules, recipe)
+        self.network = network
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
-        legal, logits = self.network.scores(*checked_batch(observations, masks))
-        if self.deterministic:
-            columns = np.where(legal >= 0, logits, -np.inf).argmax(axis=1)
-        else:
-            columns, _ = sample(legal, logits, self._luck.keys(len(legal), turns))
-        return legal[np.arange(len(legal)), columns]
+        return self._choose(*self.network.logits(*checked_batch(observations, masks)), turns)
 
     def probabilities(self, observations: ArrayLike, masks: ArrayLike) -> NDArray[np.float32]:
         """The chance of each action when sampling; 0 for the illegal ones."""
-        legal, logits = self.network.scores(*checked_batch(observations, masks))
-        logits = np.where(legal >= 0, logits, -np.inf)
-        weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-        chances = np.zeros((len(legal), len(ACTION_NAMES) + 1), np.float32)  # Padding goes last.
-        np.put_along_axis(chances, legal, weights / weights.sum(axis=1, keepdims=True), axis=1)
-        return np.ascontiguousarray(chances[:, :-1])
+        return self._probabilities(*self.network.logits(*checked_batch(observations, masks)))
 
-    def values(self, observations: ArrayLike) -> NDArray[np.float32]:
-        """The return expected: in `win` reward for `hands`, and else in the one trained on."""
-        rows = np.shape(observations)[:1]
-        checked, _ = checked_batch(observations, np.zeros((*rows, len(ACTION_NAMES)), np.int8))
-        return self.network.values(checked)
+    def values(
+        self, observations: ArrayLike, masks: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """The return expected: in `win` reward for `hands`, and else in the one trained on.
+
+        Once a game is over, that is its result for `hands`, and else 0. A waiting seat's value is
+        rough, as critics learn from decisions alone.
+        """
+        if masks is None:
+            return self.network.values(waiting(observations)[0], None)
+        return self.network.values(*checked_batch(observations, masks))
+
+
+def waiting(observations: ArrayLike) -> tuple[Observations, Masks]:
+    """Checked observations, with masks that allow nothing but `wait`."""
+    masks = np.zeros((*np.shape(observations)[:1], len(ACTION_NAMES)), np.int8)
+    masks[..., ACTION_NAMES.index("wait")] = 1
+    return checked_batch(observations, masks)

@@ -1,40 +1,40 @@
-"""The last step of the `hands` network: from what it makes of a table to a score for each move.
+"""The last step of the `hands` network: from its outputs for a table to each legal action's.
 
-Two critics judge a move by its traits: one by the odds of winning, one by the reward to come. They
-learn from every hand that luck deals, which is far more than the actor learns by trying moves. So
-the actor starts from their verdicts, as far as it trusts them, and adds its own.
+Two critics give an action Q-values from its features: the log-odds of winning, and the reward to
+come. They learn from every hand that luck deals, which is far more than the actor learns by trying
+actions. So a logit is the actor's own, plus those Q-values with weights that the actor learns.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
-from dicetown_agents.policies.decisions import ACTION_OUTPUTS, Decisions
+from dicetown_agents.policies.features import ACTION_FEATURES, ACTION_KINDS
+from dicetown_agents.policies.features.actions import CRITIC_FEATURES
 from dicetown_agents.policies.layers import product
-from dicetown_agents.policies.moves import JUDGED_TRAITS, TRAITS
 from dicetown_env.compiler import Array, Record, dtype_of, kernel, records, summing
 
 CRITICS = 2
 WINNING, EARNING = range(CRITICS)
-BLENDS = 32  # Learned mixtures of a move's traits, which shift with the table.
+BLENDS = 32  # Learned mixtures of an action's features, which shift with the table.
 # These let outputs of about 1 do the work.
-VERDICT_SCALE = 0.2
-TRUST_SCALE, MOST_LOG_TRUST = 30.0, 5.0
+Q_SCALE = 0.2
+Q_WEIGHT_SCALE, MAX_LOG_Q_WEIGHT = 30.0, 5.0
 
 
-class Judgement(Record):
-    """The network's outputs for one decision."""
+class Heads(Record):
+    """The trunk's outputs for one decision."""
 
-    liking: Annotated[Array, np.float32, TRAITS]  # The actor's weights for the traits,
-    action_liking: Annotated[Array, np.float32, ACTION_OUTPUTS]
-    log_trust: Annotated[Array, np.float32, CRITICS]
-    weights: Annotated[Array, np.float32, CRITICS, JUDGED_TRAITS + BLENDS]  # and the critics'.
-    shifts: Annotated[Array, np.float32, BLENDS]
-    outlook: Annotated[Array, np.float32, CRITICS]  # What they expect, whatever the move.
+    policy_weights: Annotated[Array, np.float32, ACTION_FEATURES]
+    kind_logits: Annotated[Array, np.float32, ACTION_KINDS]
+    log_q_weights: Annotated[Array, np.float32, CRITICS]
+    critic_weights: Annotated[Array, np.float32, CRITICS, CRITIC_FEATURES + BLENDS]
+    blend_biases: Annotated[Array, np.float32, BLENDS]
+    critic_biases: Annotated[Array, np.float32, CRITICS]
 
 
-JUDGEMENT = dtype_of(Judgement)
-OUTPUTS = JUDGEMENT.itemsize // 4
+HEADS = dtype_of(Heads)
+OUTPUTS = HEADS.itemsize // 4
 
 
 @summing
@@ -47,49 +47,41 @@ def _dot(first: Array, second: Array, length: int) -> np.float32:
 
 @kernel(nogil=True)
 def _score(
-    judgements: Array,
-    blends: Array,
-    traits: Array,
     outputs: Array,
+    blends: Array,
+    action_features: Array,
+    kinds: Array,
     rows: Array,
-    columns: Array,
     logits: Array,
-    verdicts: Array,
+    q_values: Array,
 ) -> None:
-    trust = np.empty(CRITICS, np.float32)
-    for move in range(len(traits)):
-        judged, column = judgements[rows[move]], columns[move]
+    q_weights, first = np.empty(CRITICS, np.float32), 0
+    for index in range(len(rows)):
+        heads, features = outputs[rows[index]], action_features[index]
+        if index == 0 or rows[index] != rows[first]:
+            first = index
+            for critic in range(CRITICS):
+                log_q_weight = min(heads.log_q_weights[critic], MAX_LOG_Q_WEIGHT)
+                q_weights[critic] = Q_WEIGHT_SCALE * np.exp(log_q_weight)
         for blend in range(BLENDS):
-            blends[move, blend] = max(blends[move, blend] + judged.shifts[blend], np.float32(0))
-        logit = judged.action_liking[outputs[move]] + _dot(judged.liking, traits[move], TRAITS)
+            blended = blends[index, blend] + heads.blend_biases[blend]
+            blends[index, blend] = max(blended, np.float32(0))
+        logit = heads.kind_logits[kinds[index]]
+        logit += _dot(heads.policy_weights, features, ACTION_FEATURES)
         for critic in range(CRITICS):
-            if column == 0:
-                trust[critic] = TRUST_SCALE * np.exp(min(judged.log_trust[critic], MOST_LOG_TRUST))
-            weights = judged.weights[critic]
-            verdict = _dot(weights, traits[move], JUDGED_TRAITS)
-            verdict += _dot(weights[JUDGED_TRAITS:], blends[move], BLENDS)
-            verdicts[move, critic] = judged.outlook[critic] + VERDICT_SCALE * verdict
-            logit += trust[critic] * (verdicts[move, critic] - verdicts[move - column, critic])
-        logits[rows[move], column] = logit
+            weights = heads.critic_weights[critic]
+            total = _dot(weights, features, CRITIC_FEATURES)
+            total += _dot(weights[CRITIC_FEATURES:], blends[index], BLENDS)
+            q_values[index, critic] = heads.critic_biases[critic] + Q_SCALE * total
+            logit += q_weights[critic] * (q_values[index, critic] - q_values[first, critic])
+        logits[index] = logit
 
 
-class Scores(NamedTuple):
-    logits: Array  # In the shape of `Decisions.legal`, padded with -inf.
-    verdicts: Array  # By move and critic: the log-odds of winning, and the reward to come.
-
-    def values(self, decisions: Decisions) -> tuple[Array, Array]:
-        """The chance of winning and the reward to come: after each move, and at each decision."""
-        of_moves = self.verdicts.copy()
-        of_moves[:, WINNING] = (1 + np.tanh(of_moves[:, WINNING] / 2)) / 2
-        logits, firsts = self.logits[decisions.rows, decisions.columns], decisions.firsts()
-        odds = np.exp(logits - np.maximum.reduceat(logits, firsts)[decisions.rows])[:, None]
-        return of_moves, np.add.reduceat(odds * of_moves, firsts) / np.add.reduceat(odds, firsts)
-
-
-def score(outputs: Array, blending: Array, decisions: Decisions) -> Scores:
-    logits = np.full(decisions.legal.shape, -np.inf, np.float32)
-    scores = Scores(logits, np.empty((len(decisions.traits), CRITICS), np.float32))
-    moves = decisions.traits, decisions.outputs, decisions.rows, decisions.columns
-    blends = product(decisions.traits, blending)
-    _score(records(outputs, JUDGEMENT)[:, 0], blends, *moves, *scores)
-    return scores
+def score(
+    outputs: Array, blending: Array, action_features: Array, kinds: Array, rows: Array
+) -> tuple[Array, Array]:
+    """Each legal action's logit, and its Q-value from each critic."""
+    logits, q_values = np.empty(len(rows), np.float32), np.empty((len(rows), CRITICS), np.float32)
+    heads, blends = records(outputs, HEADS)[:, 0], product(action_features, blending)
+    _score(heads, blends, action_features, kinds, rows, logits, q_values)
+    return logits, q_values

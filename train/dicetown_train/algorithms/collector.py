@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from dicetown_agents import load_agent
-from dicetown_agents.policies.decisions import Decisions, describe
+from dicetown_agents.policies.features import Features, describe
 from dicetown_agents.policies.sampling import sample
-from dicetown_agents.policies.scoring import EARNING, WINNING, Scores, score
+from dicetown_agents.policies.scoring import EARNING, WINNING, score
+from dicetown_agents.policies.values import action_and_state_values
 from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import Batch
@@ -93,22 +94,23 @@ class Collector:
     def _decide(self, network: HandsNetwork, slots: Array) -> Array:
         batch, rollout = self._batch, self.rollout
         rows = slice(len(rollout), len(rollout) + len(slots))
-        decisions = describe(batch.observations[slots], batch.legal[slots].astype(np.int64))
-        rollout.features[rows] = torch.from_numpy(decisions.features)
+        decisions = describe(batch.observations[slots], batch.masks[slots])
+        rollout.features[rows] = torch.from_numpy(decisions.table_features)
         blocks = rollout.features[rows.start : rows.stop + -len(slots) % _BLOCK]
         outputs = network(blocks)[: len(slots)].float().cpu().numpy()
-        scores = score(outputs, network.blending.cpu().detach().numpy(), decisions)
+        blending, legal = network.blending.cpu().detach().numpy(), decisions.legal
+        scores = score(outputs, blending, *decisions[1:3], legal.rows)
         keys = self._stream.bit_generator.random_raw(len(slots))
-        chosen, rollout.log_chances[rows] = sample(decisions.legal, scores.logits, keys)
+        chosen, rollout.log_chances[rows] = sample(scores[0], legal, keys)
         self._note(rows, decisions, scores, chosen)
         if self.teacher is not None:
-            rollout.taught[rows] = self._lessons(self.teacher, slots, decisions.legal)
+            rollout.taught[rows] = self._lessons(self.teacher, slots, batch.legal[slots])
 
         numbers, seats = np.arange(rows.start, rows.stop), batch.actors[slots]
         before = self._last_rows[slots, seats]
         rollout.following[before[before >= 0]] = numbers[before >= 0]
         self._last_rows[slots, seats] = numbers
-        return decisions.legal[np.arange(len(slots)), chosen]
+        return legal.actions[chosen]
 
     def _lessons(self, teacher: Seated, slots: Array, legal: Array) -> Array:
         lessons, imitation = np.full(len(slots), UNTAUGHT), self._recipe.imitation
@@ -118,14 +120,18 @@ class Collector:
             lessons[asked] = (legal[asked] == actions[:, None]).argmax(axis=1)
         return lessons
 
-    def _note(self, rows: slice, decisions: Decisions, scores: Scores, chosen: Array) -> None:
-        rollout, firsts = self.rollout, decisions.firsts()
-        moves = slice(rollout.firsts[rows.start], rollout.firsts[rows.start] + len(decisions.rows))
-        rollout.traits[moves] = torch.from_numpy(decisions.traits)
-        rollout.outputs[moves], rollout.verdicts[moves] = decisions.outputs, scores.verdicts
+    def _note(
+        self, rows: slice, decisions: Features, scores: tuple[Array, Array], chosen: Array
+    ) -> None:
+        rollout, firsts = self.rollout, decisions.legal.starts
+        moves = slice(
+            rollout.firsts[rows.start], rollout.firsts[rows.start] + len(decisions.legal.rows)
+        )
+        rollout.traits[moves] = torch.from_numpy(decisions.action_features)
+        rollout.outputs[moves], rollout.verdicts[moves] = decisions.action_kinds, scores[1]
         rollout.firsts[rows], rollout.firsts[rows.stop] = moves.start + firsts, moves.stop
-        of_moves, rollout.before[rows] = scores.values(decisions)
-        rollout.chosen[rows], rollout.after[rows] = chosen, of_moves[firsts + chosen]
+        of_moves, rollout.before[rows] = action_and_state_values(*scores, decisions.legal)
+        rollout.chosen[rows], rollout.after[rows] = chosen - firsts, of_moves[chosen]
         rollout.rewards[rows], rollout.following[rows] = 0, UNFINISHED
         rollout.starts.append(rows.stop)
 

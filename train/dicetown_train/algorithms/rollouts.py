@@ -6,8 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dicetown_agents.policies.features import FEATURES
-from dicetown_agents.policies.moves import TRAITS
+from dicetown_agents.policies.features import ACTION_FEATURES, TABLE_FEATURES
 from dicetown_agents.policies.scoring import CRITICS, EARNING, WINNING
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_LEGAL
@@ -39,7 +38,7 @@ class Rollout:
 
     def __init__(self, rows: int, dtype: torch.dtype, device: torch.device) -> None:
         self.starts = [0]  # The first row of each step, and then the end.
-        self.features = torch.zeros(rows, FEATURES, dtype=dtype, device=device)
+        self.features = torch.zeros(rows, TABLE_FEATURES, dtype=dtype, device=device)
         self.chosen, self.taught = np.zeros((2, rows), np.int64)  # Places among the legal actions.
         self.log_chances, self.advantages = np.zeros((2, rows), np.float32)
         self.following = np.zeros(rows, np.int64)  # The row of the seat's next decision.
@@ -50,7 +49,7 @@ class Rollout:
         )
         # A decision's moves are the rows from firsts[row] to firsts[row + 1] of the last three.
         self.firsts = np.zeros(rows + 1, np.int64)
-        self.traits = torch.empty(rows * MAX_LEGAL, TRAITS, dtype=dtype, device=device)
+        self.traits = torch.empty(rows * MAX_LEGAL, ACTION_FEATURES, dtype=dtype, device=device)
         self.outputs = np.empty(rows * MAX_LEGAL, np.int64)
         self.verdicts = np.empty((rows * MAX_LEGAL, CRITICS), np.float32)
 

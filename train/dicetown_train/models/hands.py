@@ -5,22 +5,22 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from dicetown_agents.policies.features import FEATURES
-from dicetown_agents.policies.moves import JUDGED_TRAITS
+from dicetown_agents.policies.features import TABLE_FEATURES
+from dicetown_agents.policies.features.actions import CRITIC_FEATURES
 from dicetown_agents.policies.scoring import (
     BLENDS,
     CRITICS,
-    JUDGEMENT,
-    MOST_LOG_TRUST,
+    HEADS,
+    MAX_LOG_Q_WEIGHT,
     OUTPUTS,
-    TRUST_SCALE,
-    VERDICT_SCALE,
+    Q_SCALE,
+    Q_WEIGHT_SCALE,
 )
 from dicetown_env.compiler import float_span
 
-_SPANS = {name: float_span(JUDGEMENT, name) for name in JUDGEMENT.names or ()}
+_SPANS = {name: float_span(HEADS, name) for name in HEADS.names or ()}
 # All but these start near 0, so that the first policy plays at random.
-_FIRST_GAINS = {"weights": 0.05, "shifts": 0.5, "outlook": 0.1}
+_FIRST_GAINS = {"critic_weights": 0.05, "blend_biases": 0.5, "critic_biases": 0.1}
 
 Judgements = dict[str, Tensor]
 
@@ -28,10 +28,10 @@ Judgements = dict[str, Tensor]
 class HandsNetwork(nn.Module):
     def __init__(self, layers: list[int]) -> None:
         super().__init__()
-        linear = [nn.Linear(*sizes) for sizes in pairwise([FEATURES, *layers, OUTPUTS])]
+        linear = [nn.Linear(*sizes) for sizes in pairwise([TABLE_FEATURES, *layers, OUTPUTS])]
         self.trunk = nn.ModuleList(linear)
         self.hidden_weights = [layer.weight for layer in linear[:-1]]
-        self.blending = nn.Parameter(nn.init.orthogonal_(torch.empty(JUDGED_TRAITS, BLENDS)))
+        self.blending = nn.Parameter(nn.init.orthogonal_(torch.empty(CRITIC_FEATURES, BLENDS)))
         for layer in linear:
             nn.init.zeros_(layer.bias)
         for weight in self.hidden_weights:
@@ -53,19 +53,19 @@ class HandsNetwork(nn.Module):
 
     def verdicts(self, judged: Judgements, traits: Tensor) -> Tensor:
         """What each critic makes of one move for each row."""
-        traits = traits[:, :JUDGED_TRAITS]
-        blends = torch.relu(traits @ self.blending.to(traits.dtype) + judged["shifts"])
-        weights = judged["weights"].unflatten(1, (CRITICS, -1))
+        traits = traits[:, :CRITIC_FEATURES]
+        blends = torch.relu(traits @ self.blending.to(traits.dtype) + judged["blend_biases"])
+        weights = judged["critic_weights"].unflatten(1, (CRITICS, -1))
         verdicts = (weights * torch.cat([traits, blends], dim=1)[:, None]).sum(2)
-        return judged["outlook"].float() + VERDICT_SCALE * verdicts.float()
+        return judged["critic_biases"].float() + Q_SCALE * verdicts.float()
 
 
 def logits(
     judged: Judgements, rows: Tensor, traits: Tensor, outputs: Tensor, gains: Tensor
 ) -> Tensor:
     """One for each move. `gains` are its verdicts, less those on the first move of its row."""
-    liking = (judged["liking"].index_select(0, rows) * traits).sum(1).float()
-    by_action = judged["action_liking"]
+    liking = (judged["policy_weights"].index_select(0, rows) * traits).sum(1).float()
+    by_action = judged["kind_logits"]
     liking += by_action.flatten().index_select(0, rows * by_action.shape[1] + outputs)
-    trust = TRUST_SCALE * judged["log_trust"].float().clamp(max=MOST_LOG_TRUST).exp()
+    trust = Q_WEIGHT_SCALE * judged["log_q_weights"].float().clamp(max=MAX_LOG_Q_WEIGHT).exp()
     return liking + (trust.index_select(0, rows) * gains).sum(1)

@@ -1,12 +1,12 @@
-"""The traits of a move: above all, the hand of dice that it leaves and what that stands to win."""
+"""An action's features: above all, the hand of dice that it leaves and what that may win."""
 
 from typing import Annotated
 
 import numpy as np
 
-from dicetown_agents.policies.endings import UNIT, Endings
-from dicetown_agents.policies.features import best_deed, bid_size, likely_points
-from dicetown_agents.policies.odds import Field, best_hand
+from dicetown_agents.policies.features.endings import UNIT, Endings
+from dicetown_agents.policies.features.odds import Rivals, best_hand
+from dicetown_agents.policies.features.table import best_deed, bid_size, likely_points
 from dicetown_env.compiler import Array, Record, compiled, dtype_of, float_span
 from dicetown_env.core.actions import DOLLAR, NUGGET, Verb
 from dicetown_env.core.agenda import Decision
@@ -32,8 +32,8 @@ Number = Annotated[float, np.float32]
 ByFace = Annotated[Array, np.float32, FACES]
 
 
-class Traits(Record):
-    # Of the hand as it stands after the move:
+class ActionFeatures(Record):
+    # Of the hand as it stands after the action:
     at_least: Annotated[Array, np.float32, FACES, 3]  # 1, 2, 3 or more of a face.
     leads: ByFace  # More of it than any rival has so far.
     size: Annotated[Array, np.float32, DICE]
@@ -58,7 +58,7 @@ class Traits(Record):
     purse_short_of: Annotated[Array, np.float32, 4]  # Once paid: $1, $2, $3, $4.
     spends_card: Number
 
-    # Of the move itself, which only the actor weighs:
+    # Of the action itself, which only the actor weighs:
     passes: Number
     worth: Number  # The points on the card or item that it names.
     chooses_self: Number
@@ -70,9 +70,9 @@ class Traits(Record):
     seat_controlled: Number
 
 
-TRAIT_RECORD = dtype_of(Traits)
-TRAITS = TRAIT_RECORD.itemsize // 4
-JUDGED_TRAITS = float_span(TRAIT_RECORD, "passes").start
+ACTION_RECORD = dtype_of(ActionFeatures)
+ACTION_FEATURES = ACTION_RECORD.itemsize // 4
+CRITIC_FEATURES = float_span(ACTION_RECORD, "passes").start
 
 _TIE_SHARE = np.float32(0.4)  # About how often a tie is won.
 _LOCATION_OF = np.array([*range(Location.TOWN_HALL), Location.PRAIRIE])  # By face.
@@ -80,7 +80,7 @@ _LOCATION_OF = np.array([*range(Location.TOWN_HALL), Location.PRAIRIE])  # By fa
 
 @compiled
 def hand_after(sight: Sight, verb: int, noun: int, dice: Array) -> int:
-    """`dice` is room to work in. A move that the dice do not allow leaves them as they are."""
+    """`dice` is room to work in. An action that the dice do not allow leaves them as they are."""
     for face in range(FACES):
         dice[face] = sight.dice[0, face]
         dice[face] += SET_COUNTS[noun, face] if verb == Verb.KEEP else 0
@@ -94,7 +94,7 @@ def hand_after(sight: Sight, verb: int, noun: int, dice: Array) -> int:
 
 
 @compiled
-def _see_dice(sight: Sight, field: Field, hand: int, out: Traits) -> None:
+def _see_dice(sight: Sight, rivals: Rivals, hand: int, out: ActionFeatures) -> None:
     for face in range(FACES):
         count = SET_COUNTS[hand, face]
         for fewer in range(3):
@@ -106,16 +106,16 @@ def _see_dice(sight: Sight, field: Field, hand: int, out: Traits) -> None:
         out.poker[weaker] = POKER_CLASS[sight.straights, hand] > weaker
     out.rank = POKER_RANK[sight.straights, hand] / len(DICE_SETS)
     if SET_SIZE[hand] == DICE:
-        for seat in range(1, field.rivals + 1):
-            out.haste += max(DICE - 1 - SET_SIZE[field.sets[seat]], 0) / field.rivals
+        for seat in range(1, rivals.number + 1):
+            out.haste += max(DICE - 1 - SET_SIZE[rivals.sets[seat]], 0) / rivals.number
 
 
 @compiled
-def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits) -> None:
-    """Fill in the traits of the hand, which are zeros."""
-    _see_dice(sight, field, hand, out)
+def see_hand(sight: Sight, tables: Endings, rivals: Rivals, hand: int, out: ActionFeatures) -> None:
+    """Fill in the features of the hand, which are zeros."""
+    _see_dice(sight, rivals, hand, out)
     keeping = sight.decision[Decision.KEEP.value]  # Then the rivals are making a keep as well.
-    pace = min(field.pace, DICE - SET_SIZE[hand] + keeping)
+    pace = min(rivals.pace, DICE - SET_SIZE[hand] + keeping)
     own_pace = max(pace - keeping, 0)
     reached = 0
     for location in range(len(sight.location)):
@@ -124,7 +124,7 @@ def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits
     for face in range(FACES if sight.cowboys_rule else FACES - 1):
         if _LOCATION_OF[face] < reached:
             continue
-        own, theirs = tables.fewer[own_pace, hand, face], field.fewer[pace, face]
+        own, theirs = tables.fewer[own_pace, hand, face], rivals.fewer[pace, face]
         wins = ties = spare = np.float32(0)
         for count in range(max(SET_COUNTS[hand, face], 1), DICE + 1):
             chance = UNIT * np.float32(own[count + 1] - own[count])
@@ -139,7 +139,7 @@ def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits
         nothing *= 1 - wins - _TIE_SHARE * ties
     out.bank_points = (out.wins[1] + _TIE_SHARE * out.ties[1]) * min(sight.bank, 24) / 8
     if reached <= Location.TOWN_HALL:
-        best_hand(sight, tables, field.weaker[pace], own_pace, hand, out.town_hall)
+        best_hand(sight, tables, rivals.weaker[pace], own_pace, hand, out.town_hall)
         nothing *= 1 - out.town_hall[0]
         for place in range(DEED_ROW):
             out.deed_points += out.town_hall[place] * sight.deed_row[place] / 2
@@ -148,7 +148,7 @@ def see_hand(sight: Sight, tables: Endings, field: Field, hand: int, out: Traits
 
 
 @compiled
-def _see_price(sight: Sight, keep: int, out: Traits) -> None:
+def _see_price(sight: Sight, keep: int, out: ActionFeatures) -> None:
     price = KEEP_PRICE[keep]
     if SET_SIZE[keep] > 1 and sight.cards[0, Card.BRUTE.value - DEED_CARDS]:
         out.spends_card = 1
@@ -158,7 +158,7 @@ def _see_price(sight: Sight, keep: int, out: Traits) -> None:
 
 
 @compiled
-def _see_seat(sight: Sight, seat: int, out: Traits) -> None:
+def _see_seat(sight: Sight, seat: int, out: ActionFeatures) -> None:
     out.chooses_self = seat == 0
     out.seat_lead = (likely_points(sight, seat) - likely_points(sight, 0)) / 8
     out.seat_bid = bid_size(sight, seat)
@@ -169,8 +169,8 @@ def _see_seat(sight: Sight, seat: int, out: Traits) -> None:
 
 
 @compiled
-def see_move(sight: Sight, verb: int, noun: int, out: Traits) -> None:
-    """Fill in the other traits, which are zeros."""
+def see_action(sight: Sight, verb: int, noun: int, out: ActionFeatures) -> None:
+    """Fill in the other features, which are zeros."""
     match verb:
         case Verb.KEEP:
             _see_price(sight, noun, out)

@@ -1,6 +1,6 @@
-"""What the `hands` network is told of the table. Saved weights depend on every detail of it.
+"""The features of the table. Saved weights depend on every detail of them.
 
-It gets the observation's numbers at a scale that suits learning, with the rivals in order of
+They are the observation's numbers at a scale that suits learning, with the rivals in order of
 points, and some comparisons that a player makes at a glance.
 """
 
@@ -8,8 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from dicetown_agents.policies.endings import Endings
-from dicetown_agents.policies.odds import Field, best_hand_of_rivals, most_of_rivals
+from dicetown_agents.policies.features.endings import Endings
+from dicetown_agents.policies.features.odds import Rivals, best_hand_of_rivals, most_of_rivals
 from dicetown_env.compiler import Array, Record, compiled, dtype_of
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import DEED_CARDS
@@ -24,28 +24,29 @@ _HIDDEN_CARD_POINTS = 2
 
 
 class Comparisons(Record):
-    favourite: Annotated[Array, np.float32, _RIVALS, FACES + 1]  # Its chance, among the rivals.
-    set_aside: Annotated[Array, np.float32, _RIVALS]
-    pace: Annotated[Array, np.float32, 3]
-    points_lead: Annotated[Array, np.float32, MAX_PLAYERS]
+    # Each rival's chance, among the rivals, of the most of each face and of the best hand.
+    favourite: Annotated[Array, np.float32, _RIVALS, FACES + 1]
+    set_aside: Annotated[Array, np.float32, _RIVALS]  # How many dice.
+    pace: Annotated[Array, np.float32, 3]  # At least 1, 2 or 3 keeps are to come.
+    points_lead: Annotated[Array, np.float32, MAX_PLAYERS]  # Over each rival; first, over 20.
     clear_lead: Annotated[Array, np.float32, MAX_PLAYERS]  # The same, levelling off.
     bid_worth: Annotated[Array, np.float32, MAX_PLAYERS]
-    best_deed: Annotated[Array, np.float32, MAX_PLAYERS]
+    best_deed: Annotated[Array, np.float32, MAX_PLAYERS]  # Of those known to be in each hand.
     broke: Annotated[Array, np.float32, MAX_PLAYERS]
-    herd_lead: Annotated[Array, np.float32, 4]
+    herd_lead: Annotated[Array, np.float32, 4]  # At least -1, 0, 1 or 2 cows.
     # Of the Sheriff, and summed over the other rivals in a tie: whether they are tied, the lead
     # over them, their money, their bribes so far, and whether they have controlled anything.
     in_tie: Annotated[Array, np.float32, 2, 5]
     bid_at_least: Annotated[Array, np.float32, 6]  # Its own is worth $1, $2, ... $6 or more.
 
 
-class Features(Record):
+class TableFeatures(Record):
     numbers: Annotated[Array, np.float32, OBSERVATION_SIZE]
     compared: Comparisons
 
 
-FEATURE_RECORD = dtype_of(Features)
-FEATURES = FEATURE_RECORD.itemsize // 4
+TABLE_RECORD = dtype_of(TableFeatures)
+TABLE_FEATURES = TABLE_RECORD.itemsize // 4
 
 _BY_DEED = ("starting_deeds", "deeds_gone", "about_deeds")  # Five long, but not by seat.
 
@@ -135,19 +136,19 @@ def _compare_in_tie(sight: Sight, out: Comparisons) -> None:
 
 
 @compiled
-def _compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> None:
+def _compare(sight: Sight, tables: Endings, rivals: Rivals, out: Comparisons) -> None:
     own, herd = likely_points(sight, 0), 0
-    for seat in range(1, field.rivals + 1):
+    for seat in range(1, rivals.number + 1):
         for face in range(FACES):
-            out.favourite[seat - 1, face] = most_of_rivals(tables, field, seat, face)
-        out.favourite[seat - 1, FACES] = best_hand_of_rivals(sight, tables, field, seat)
-        out.set_aside[seat - 1] = 2 * SET_SIZE[field.sets[seat]] / DICE
+            out.favourite[seat - 1, face] = most_of_rivals(tables, rivals, seat, face)
+        out.favourite[seat - 1, FACES] = best_hand_of_rivals(sight, tables, rivals, seat)
+        out.set_aside[seat - 1] = 2 * SET_SIZE[rivals.sets[seat]] / DICE
         herd = max(herd, sight.herd[seat])
     for pace in range(len(out.pace)):
-        out.pace[pace] = field.pace > pace
+        out.pace[pace] = rivals.pace > pace
     for step in range(len(out.herd_lead) * sight.cowboys_rule):
         out.herd_lead[step] = sight.herd[0] - herd >= step - 1
-    for seat in range(field.rivals + 1):
+    for seat in range(rivals.number + 1):
         lead = own - likely_points(sight, seat) if seat else own - 20
         out.points_lead[seat], out.clear_lead[seat] = lead / 8, 2 * lead / (abs(lead) + 3)
         out.bid_worth[seat], out.broke[seat] = bid_size(sight, seat), sight.dollars[seat] == 0
@@ -156,7 +157,9 @@ def _compare(sight: Sight, tables: Endings, field: Field, out: Comparisons) -> N
 
 
 @compiled
-def see_table(sight: Sight, numbers: Array, tables: Endings, field: Field, out: Features) -> None:
+def see_table(
+    sight: Sight, numbers: Array, tables: Endings, rivals: Rivals, out: TableFeatures
+) -> None:
     """Fill in `out`, which is all zeros. `numbers` are those of `sight`, which this spoils."""
     if sight.decision[Decision.KEEP.value]:
         _hide_own_dice(sight)
@@ -164,4 +167,4 @@ def see_table(sight: Sight, numbers: Array, tables: Endings, field: Field, out: 
         out.numbers[index] = np.sqrt(np.float32(numbers[index])) * _GAINS[index]
     for index in range(_ROOTS, OBSERVATION_SIZE):
         out.numbers[index] = np.float32(numbers[index]) * _GAINS[index]
-    _compare(sight, tables, field, out.compared)
+    _compare(sight, tables, rivals, out.compared)

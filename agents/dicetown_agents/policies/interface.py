@@ -1,0 +1,181 @@
+"""The model interface: what a PyTorch model may ask for, and what it must give back.
+
+`forward` asks for inputs by naming them as parameters. A batch has n decisions, which have m legal
+actions between them. It returns `logits`, `(logits, values)` or `(logits, values, memory)`.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dicetown_agents.policies.features import LegalActions, describe, legal_actions
+from dicetown_agents.policies.scoring import CRITICS
+from dicetown_agents.protocol import Masks, Observations
+from dicetown_env import ACTION_NAMES, Batch
+from dicetown_env.checks import brief, did_you_mean, whole_number
+from dicetown_env.compiler import Array
+
+Model = Callable[..., Any]
+
+# Inputs with a row for each decision, and with one for each legal action.
+BY_DECISION = ("observations", "masks", "table_features", "memory", "states")
+BY_ACTION = ("action_features", "action_kinds", "legal_actions", "legal_rows")
+# A model with Q-values may take these to do less in an update. At other times it gets neither.
+IN_UPDATES = ("chosen", "old_q_values")
+INPUTS = (*BY_DECISION, *BY_ACTION, *IN_UPDATES)
+
+_FEATURES = ("table_features", "action_features", "action_kinds")
+_ACTIONS = len(ACTION_NAMES)
+
+
+class Outputs(NamedTuple):
+    logits: Tensor  # (m,)
+    values: Tensor | None  # (n,); or Q-values: (m, 2), or (n, 2) for the `chosen` actions.
+    memory: Tensor | None  # (n, memory_size)
+
+
+class ModelInterface:
+    """Calls a module or function with the inputs that it asks for, and checks its outputs."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.name: str = getattr(model, "__name__", type(model).__name__)
+        self.modules = _modules_of(model)
+        self.memory_size = whole_number(
+            f"{self.name}.memory_size", getattr(model, "memory_size", 0), 0, 2**20
+        )
+        self.inputs: list[str] = []
+        self.optional: set[str] = set()
+        self._first_by_place = False
+        self._read_parameters()
+
+    def _read_parameters(self) -> None:
+        try:
+            forward = self.model.forward if isinstance(self.model, nn.Module) else self.model
+            parameters = list(inspect.signature(forward).parameters.values())
+        except ValueError:  # Compiled code may have no signature.
+            parameters = [inspect.Parameter("x", inspect.Parameter.POSITIONAL_ONLY)]
+        # A network's one input goes by many names, `states` and `features` among them.
+        named = {"observations", *_FEATURES, *BY_ACTION}
+        if parameters and parameters[0].kind != inspect.Parameter.KEYWORD_ONLY:
+            later = [parameter.name for parameter in parameters[1:]]
+            if parameters[0].name not in named - {"observations"} and "observations" not in later:
+                self.inputs, self._first_by_place = ["observations"], True
+                del parameters[0]
+        for parameter in parameters:
+            name, optional = parameter.name, parameter.default is not parameter.empty
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            if name in INPUTS and not (name == "memory" and optional and not self.memory_size):
+                self.inputs.append(name)
+                self.optional |= {name} if optional else set()
+            elif not optional:
+                raise ValueError(
+                    f"{self.name} asks for {name!r}{did_you_mean(name, INPUTS)}, but a model's "
+                    f"inputs are {', '.join(BY_DECISION + BY_ACTION)}"
+                )
+        if ("memory" in self.inputs) != bool(self.memory_size):
+            raise ValueError(
+                f"to be recurrent, {self.name} needs both a parameter `memory` in forward, and an "
+                "attribute `memory_size` that gives its width"
+            )
+        if required := [name for name in IN_UPDATES if name in {*self.inputs} - self.optional]:
+            raise ValueError(f"{self.name} gets {required[0]} in updates alone: default it to None")
+
+    def arrays(
+        self, observations: Observations, masks: Masks
+    ) -> tuple[dict[str, Array], LegalActions]:
+        """The inputs that follow from what a seat sees. Features are made only if it takes any."""
+        arrays: dict[str, Array] = {"observations": observations, "masks": masks}
+        if any(name in self.inputs for name in _FEATURES):
+            *features, legal = describe(observations, masks)
+            arrays |= zip(_FEATURES, features, strict=True)
+        else:
+            legal = legal_actions(observations, masks)
+        arrays = {name: array for name, array in arrays.items() if name in self.inputs}
+        if "masks" in arrays:
+            arrays["masks"] = masks != 0
+        return arrays | {"legal_actions": legal.actions, "legal_rows": legal.rows}, legal
+
+    def forward(self, inputs: Mapping[str, Tensor]) -> Any:
+        given = {name: inputs[name] for name in self.inputs if name in inputs}
+        first = [given.pop("observations")] if self._first_by_place else []
+        return self.model(*first, **given)
+
+    def __call__(self, inputs: Mapping[str, Tensor], rows: int) -> Outputs:
+        returned = self.forward(inputs)
+        parts: list[Any] = list(returned) if isinstance(returned, tuple | list) else [returned]
+        if not parts or len(parts) > 2 + bool(self.memory_size):
+            raise ValueError(
+                f"{self.name} must return logits, (logits, values), or if it takes `memory`, "
+                f"(logits, values, memory); not {len(parts)} things"
+            )
+        logits, values, memory = (parts + 2 * [None])[:3]
+        actions = len(inputs["legal_rows"])
+        if _shape(logits) == (rows, _ACTIONS):
+            places = inputs["legal_rows"] * _ACTIONS + inputs["legal_actions"]
+            logits = logits.flatten().index_select(0, places)
+        elif _is_column(logits, actions) and {*self.inputs} & {*BY_ACTION}:
+            logits = logits.flatten()
+        else:
+            raise self._wrong(f"logits of shape (n, {_ACTIONS})", logits, rows)
+        valued = rows if "chosen" in inputs and "chosen" in self.inputs else actions
+        if _is_column(values, rows):
+            values = values.flatten()
+        elif values is not None and _shape(values) != (valued, CRITICS):
+            raise self._wrong("values of shape (n,)", values, rows)
+        if self.memory_size and _shape(memory) != (rows, self.memory_size):
+            raise self._wrong(f"memory of shape (n, {self.memory_size})", memory, rows)
+        return Outputs(logits.float(), *(t if t is None else t.float() for t in (values, memory)))
+
+    def _wrong(self, wanted: str, given: Any, rows: int) -> ValueError:
+        found = _shape(given) if isinstance(given, Tensor) else brief(given)
+        return ValueError(f"{self.name} must give {wanted}, not {found}, where n is {rows}")
+
+    def example(self, rows: int, seed: int = 0) -> dict[str, Array]:
+        """Every input that it takes outside updates, for the first decision of some games."""
+        batch = Batch(size=rows, seed=seed)
+        arrays, _ = self.arrays(batch.observations.copy(), batch.masks.copy())
+        if self.memory_size:
+            arrays["memory"] = np.zeros((rows, self.memory_size), np.float32)
+        return arrays | ({"states": batch.states()} if "states" in self.inputs else {})
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """No gradients, no dropout and no change to running statistics, for the while."""
+        training = [each for root in self.modules for each in root.modules() if each.training]
+        try:
+            for module in training:
+                module.training = False
+            with torch.no_grad():
+                yield
+        finally:
+            for module in training:
+                module.training = True
+
+
+def tensors(arrays: Mapping[str, Array], device: str | torch.device) -> dict[str, Tensor]:
+    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+
+
+def _shape(output: Any) -> tuple[int, ...] | None:
+    return tuple(output.shape) if isinstance(output, Tensor) else None
+
+
+def _is_column(output: Any, length: int) -> bool:
+    """`squeeze()` leaves one row's with no dimensions."""
+    return _shape(output) in ((length,), (length, 1)) or (length == 1 and _shape(output) == ())
+
+
+def _modules_of(model: Model) -> list[nn.Module]:
+    """The model itself, the owner of a method, or the modules that a function refers to."""
+    found = [model, getattr(model, "__self__", None)]
+    if inspect.isfunction(model):
+        variables = inspect.getclosurevars(model)
+        found += [*variables.nonlocals.values(), *variables.globals.values()]
+    return [each for each in found if isinstance(each, nn.Module)]

@@ -1,0 +1,49 @@
+"""A policy's value is that of legal play, and of the true result once the game is over."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dicetown_agents import load_agent
+from dicetown_agents.policies.values import dice_and_card_masks, is_over
+from dicetown_env import OBSERVATION, Batch, Game, Rules
+from dicetown_env.core.agenda import Decision
+
+DERIVED = ["PLACE", "KEEP", "BRUTE", "TURN", "WINDOW", "WANTED"]
+
+
+@pytest.fixture(scope="module")
+def decisions():
+    rules = [Rules(cowboys=True, second_actions=True), Rules(edition="classic", players=3)]
+    batch, bot, kept = Batch(rules * 32), load_agent("random"), []
+    for _ in range(400):
+        kept.append((batch.observations.copy(), batch.masks.copy()))
+        batch.step(bot.act(batch.observations, batch.masks))
+    return tuple(map(np.concatenate, zip(*kept, strict=True)))
+
+
+def test_values_need_no_masks_at_any_kind_of_decision(decisions):
+    observations, masks = decisions
+    seen, champion = OBSERVATION.decode(observations), load_agent("champion")
+    asked = seen["decision"][:, [Decision[name] for name in DERIVED]]
+    assert asked.sum(axis=0).min() >= 10
+    derived = asked.any(axis=1)
+    assert (dice_and_card_masks(seen)[derived] == masks[derived]).all()
+    assert not is_over(seen).any()
+    assert champion.values(observations) == pytest.approx(
+        champion.values(observations, masks), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("players", [2, 3, 5])
+def test_a_finished_game_is_worth_its_result(players):
+    plain = load_agent(Path(__file__).parents[1] / "data" / "run-1-sb3")
+    for seed in range(3):
+        game = Game(Rules(players=players, cowboys=True, nuggets=10), seed)
+        while game.actor is not None:
+            game.step(game.legal_actions()[-1])
+        observations = np.stack([game.observe(seat) for seat in range(players)])
+        result = np.where(np.arange(players) == game.winner, 1, -1 / (players - 1))
+        assert load_agent("champion").values(observations) == pytest.approx(result)
+        assert not plain.values(observations).any()
