@@ -17,7 +17,7 @@ from table_guests import SHORT, Opinionated, finished, own_moves, served, sit, v
 from tabletop import Table, hand, sheriff
 
 MARKUP = "</script><img src=x onerror=alert(1)>$data"
-LAPTOP, PHONE = {"width": 1280, "height": 740}, {"width": 420, "height": 800}
+LAPTOP, PHONE = {"width": 1280, "height": 740}, {"width": 390, "height": 844}
 # Those of the elements that stick out of the panel or the window, or lie under something else.
 OBSCURED = """elements => elements.filter(element => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
@@ -25,6 +25,15 @@ OBSCURED = """elements => elements.filter(element => {
     const shows = y => element.contains(document.elementFromPoint((left + right) / 2, y));
     return left < room.left || right > room.right || !shows(top + 2) || !shows(bottom - 2);
 }).map(element => element.textContent)"""
+# The places that something sticks out of.
+SPILLED = """places => places.filter(place => {
+    const room = place.getBoundingClientRect();
+    return place.querySelector("h3").scrollWidth > room.width + 1 ||
+        [...place.querySelectorAll(".token, .stock > *")].some(piece => {
+            const { left, right, top, bottom } = piece.getBoundingClientRect();
+            return left < room.left || right > room.right || top < room.top || bottom > room.bottom;
+        });
+}).map(place => place.ariaLabel)"""
 expect.set_options(timeout=30_000)
 
 
@@ -87,11 +96,12 @@ def test_a_whole_game_by_clicks(page, options, screen):
         take_a_seat(page, client)
         for kind in decisions(page):
             kinds.add(kind)
-            assert_in_sight(page, "#panel :is(h2, button)")
+            assert_in_sight(page, "#panel :is(h2, button), #town :is(h3, .token)")
+            assert_in_sight(page, ".purse .wealth" if screen == PHONE else ".seat-0 .wealth")
             click_something(page, kind, luck)
         assert kinds > {"keep", "bid"}
         assert totals(page) == sorted(sitting.game.scores(), reverse=True)
-        assert_in_sight(page, "#scores td")
+        assert_in_sight(page, "#scores :is(td, .name), #panel :is(button, a)")
         expect(page.locator(".place[aria-label='Town Hall'] .stock")).to_have_text("No deeds left")
         assert page.locator("#story li").count() == len(sitting.story)
         with page.expect_download() as download:
@@ -104,6 +114,59 @@ def test_a_whole_game_by_clicks(page, options, screen):
         assert decision(page) == "keep"
         expect(page.locator("#story li").first).to_have_text("Round 1 begins.")
         expect(page.locator("#story li")).to_have_count(2)
+        popup.value.reload()
+        expect(popup.value.locator("#position")).to_have_text(f"1 of {len(own_moves(sitting))}")
+        with page.expect_download() as download:
+            page.locator("#earlier").get_by_text("record").click()
+        assert json.loads(download.value.path().read_text()) == sitting.game.record()
+
+
+def test_a_phone_shows_each_token_on_its_place_and_explains_what_is_tapped(page):
+    own = hand("9 10 J Q", cup="K", dollars=7, cards=["girls"])
+    table = Table(own, *[hand("9 10 J Q", cup="A")] * 4, cowboys=True, edition="classic")
+    page.set_viewport_size(PHONE)
+    with served(play_app(sit(table.game, opponent="greedy"))) as client:
+        take_a_seat(page, client)
+        page.locator(".pick").click()
+        assert_in_sight(page, "#town :is(.token, .chip, .counter), .purse .chip, #confirm")
+        expect(page.locator(".purse")).to_contain_text("$7")
+        assert page.locator(".place").evaluate_all(SPILLED) == []
+        for piece, words in (
+            (".elixir", "pays you $2"),
+            (".suit", ": "),
+            (".purse .chip", "theft"),
+        ):
+            page.locator(piece).first.click()
+            expect(page.locator("#tip")).to_contain_text(words)
+        page.locator(".pick").click()
+        expect(page.locator("#tip")).to_be_hidden()
+
+
+def test_keys_do_what_they_say_and_a_double_press_is_one_move(page):
+    sitting = sit(seed=0, opponent="greedy")
+    with served(play_app(sitting)) as client:
+        page.add_init_script("window.now = 0; performance.now = () => now")
+        take_a_seat(page, client)
+        page.get_by_label("Pace").press("s")
+        expect(page.get_by_label("Pace")).to_have_value("instant")
+        page.get_by_role("button", name="How to play").click()
+        page.get_by_role("button", name="To the table").click()
+        page.keyboard.press("1")
+        for now, moves in ((0, 1), (200, 1), (900, 2)):
+            page.evaluate(f"now = {now}")
+            page.keyboard.press("Enter")
+            assert decision(page) == "keep"
+            assert len(own_moves(sitting)) == moves
+
+
+def test_the_guide_opens_once_for_each_new_rule(page):
+    opened = []
+    for cowboys in (False, False, True, True, False):
+        with served(play_app(sit(cowboys=cowboys))) as client:
+            page.goto(client.url)
+            page.wait_for_selector("#confirm")
+            opened.append(page.locator("#guide[open]").count())
+    assert opened == [1, 0, 1, 0, 0]
 
 
 def test_a_whole_game_by_keyboard_following_the_hints(page):
@@ -185,12 +248,13 @@ def test_the_town_is_played_out_one_event_at_a_time(page):
         expect(page.locator("#story")).to_contain_text("robs the Bank")
 
 
-def test_a_reload_keeps_the_game_and_an_old_tab_catches_up(page):
+@pytest.mark.parametrize("pressed", ["Keep none", "Hint"])
+def test_a_reload_keeps_the_game_and_an_old_tab_catches_up(page, pressed):
     sitting = sit(seed=0)
     with served(play_app(sitting)) as client:
         take_a_seat(page, client)
         assert client.post("/move", action="keep none")[0] == 200
-        page.click("#confirm")
+        page.get_by_role("button", name=pressed).click()
         expect(page.get_by_role("alert")).to_contain_text("from an old tab")
         shown = page.inner_text("main"), page.inner_text("#story")
         page.reload()

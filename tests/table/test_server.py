@@ -97,6 +97,9 @@ def test_the_record_the_review_and_a_new_game_wait_for_the_end(client, sitting):
     assert Game.from_record(client.send("GET", "/record")[1]).scores() == sitting.game.scores()
     assert client.post("/move", action="pass")[0] == client.post("/hint")[0] == 400
     assert client.post("/again")[1]["board"]["round"] == 1
+    assert client.send("GET", "/record?game=2") == client.post("/again") == refusal
+    for path in ("/record", "/record?game=1"):
+        assert client.send("GET", path) == (200, sitting.game.record())
 
 
 # Guards

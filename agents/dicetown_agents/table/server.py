@@ -23,6 +23,7 @@ from dicetown_env.checks import brief, known_keys, short_list, whole_number
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 16_384
 MAX_OFFERS = 256  # More than anyone can own.
+_NOT_OVER = "the game is not over yet"
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -82,6 +83,7 @@ class _Table:
     def __init__(self, sitting: Sitting) -> None:
         self._sitting, self._turn = sitting, secrets.token_hex(8)
         self._lock = threading.Lock()
+        self._earlier: list[Game] = []
 
     def route(self, handler: Callable[..., Any], *keys: str) -> Callable[[], Any]:
         def respond() -> Any:
@@ -101,10 +103,10 @@ class _Table:
         if not isinstance(turn, str):
             raise ValueError("the request must quote the `turn` of the latest state")
         if turn != self._turn:
-            abort(409, "that turn is over: the move was sent twice, or from an old tab")
+            abort(409, "that turn is over: this was sent twice, or from an old tab")
 
     def state(self) -> Json:
-        return self._sitting.state() | {"turn": self._turn}
+        return self._sitting.state() | {"turn": self._turn, "game": len(self._earlier) + 1}
 
     def _moved(self, scenes: list[Json]) -> Json:
         self._turn = secrets.token_hex(8)
@@ -121,14 +123,18 @@ class _Table:
         return self._sitting.hint()
 
     def _finished(self) -> Game:
-        """A record holds the seed and every seat's secrets."""
-        if not self._sitting.game.is_over:
-            abort(409, "the game is not over yet")
-        return self._sitting.game
+        """The latest, or `?game=N` from 1. A record holds the seed and every seat's secrets."""
+        ended = [game for game in (*self._earlier, self._sitting.game) if game.is_over]
+        numbered = {str(number): game for number, game in enumerate(ended, 1)}
+        if (wanted := request.query.get("game", str(len(ended)))) not in numbered:
+            abort(409, _NOT_OVER)
+        return numbered[wanted]
 
     def again(self) -> Json:
-        old, game = self._sitting, self._finished()
-        self._sitting = Sitting(Game(game.rules), old.seat, old.opponents, old.adviser)
+        if not (old := self._sitting).game.is_over:
+            abort(409, _NOT_OVER)
+        self._sitting = Sitting(Game(old.game.rules), old.seat, old.opponents, old.adviser)
+        self._earlier.append(old.game)
         return self._moved([])
 
     def record(self) -> Json:

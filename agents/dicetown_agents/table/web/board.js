@@ -47,7 +47,7 @@ function building(place, board) {
     drawing(place.key, "building"),
     html(
       "div.plaque",
-      html("h3", place.face && die(place.face, "tiny"), place.name),
+      html("h3", { title: place.prize }, place.face && die(place.face, "tiny"), place.name),
       html("p", place.prize),
       html("div.stock", stockOf(place, board)),
     ),
@@ -85,6 +85,17 @@ function holdingsOf(player) {
   ];
 }
 
+function belongings(seat, board) {
+  const player = board.players[seat];
+  const wealth = [
+    counter(`dollars${seat}`, "dollar", `$${player.dollars}`, "Every $2 is a point"),
+    counter(`nuggets${seat}`, "nugget", player.nuggets, "Nuggets, a point each"),
+    board.rules.cowboys && counter(`herd${seat}`, "cow", player.herd, "Cows in the herd"),
+    player.rodeos > 0 && counter(`rodeos${seat}`, "rodeo", player.rodeos, "Rodeos, 10 each"),
+  ];
+  return [html("div.wealth", wealth), html("div.holdings", holdingsOf(player))];
+}
+
 function seatCard(player, seat, board, name, active) {
   const unsure = player.unseen.some(Boolean);
   const points = html(
@@ -104,14 +115,7 @@ function seatCard(player, seat, board, name, active) {
       watched(`points${seat}`, player.points, points),
     ),
     board.winner === null && [diceOf(player, seat), html("p.poker", player.poker)],
-    html(
-      "div.wealth",
-      counter(`dollars${seat}`, "dollar", `$${player.dollars}`, "Every $2 is a point"),
-      counter(`nuggets${seat}`, "nugget", player.nuggets, "Nuggets, a point each"),
-      board.rules.cowboys && counter(`herd${seat}`, "cow", player.herd, "Cows in the herd"),
-      player.rodeos > 0 && counter(`rodeos${seat}`, "rodeo", player.rodeos, "Rodeos, 10 each"),
-    ),
-    html("div.holdings", holdingsOf(player)),
+    belongings(seat, board),
     bid && html("p.bid", `Bids ${bid}`),
   );
 }

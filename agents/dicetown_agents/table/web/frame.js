@@ -28,6 +28,7 @@ function tellStory(lines, ownSeat, firstFresh = lines.length) {
 
 /** Scroll no further than it takes. Of a panel taller than the window, the top is shown. */
 function revealPanel() {
+  document.documentElement.style.setProperty("--town-height", `${byId("town").offsetHeight}px`);
   byId("panel").scrollIntoView({ block: "nearest" });
   byId("panel").firstChild?.scrollIntoView({ block: "nearest" });
 }
@@ -41,8 +42,24 @@ function button(selector, shortcut, attributes, ...children) {
 
 const KEY_CAPS = { Enter: "↵", Backspace: "⌫", ArrowLeft: "←", ArrowRight: "→" };
 
+const DOUBLE_PRESS_MS = 500;
+let lastPress = {};
+
+/** A key that has just made a move, and would now answer a decision that nobody has read. */
+function isDoublePress({ key }) {
+  const { firstChild: shown, dataset } = byId("panel");
+  const soon = key === lastPress.key && performance.now() - lastPress.time < DOUBLE_PRESS_MS;
+  if (soon && dataset.mode && shown !== lastPress.shown) return true;
+  lastPress = { key, shown, time: performance.now() };
+  return false;
+}
+
 document.addEventListener("keydown", (event) => {
+  byId("tip").hidden = true;
   if (event.ctrlKey || event.metaKey || event.altKey || byId("guide").open) return;
+  // A letter would pick from a menu in focus.
+  if (event.target.matches("select") && /^\S$/.test(event.key)) event.preventDefault();
+  if (isDoublePress(event)) return;
   const steersFocused = event.key.startsWith("Arrow") || ["Home", "End"].includes(event.key);
   // A menu does not keep these keys, as ↑ and ↓ are enough to steer it.
   if (steersFocused && event.target.matches("input")) return;
@@ -56,9 +73,21 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat || steersFocused) target.click();
 });
-document.addEventListener("pointerdown", (event) =>
-  event.target.closest("button")?.setAttribute("data-clicked", ""),
-);
+document.addEventListener("pointerdown", (event) => {
+  lastPress = {};
+  event.target.closest("button")?.setAttribute("data-clicked", "");
+});
+// A finger cannot point, so a tap on a piece shows its title.
+document.addEventListener("click", ({ target }) => {
+  const piece = !target.closest("button, a") && target.closest("[title]");
+  const tip = fill(byId("tip"), piece && piece.title);
+  tip.hidden = !tip.textContent;
+  if (tip.hidden) return;
+  const { top, bottom } = piece.getBoundingClientRect();
+  const fits = bottom + tip.offsetHeight + 12 < innerHeight;
+  tip.style.setProperty("--below", `${fits ? bottom + 6 : top - 6 - tip.offsetHeight}px`);
+});
+document.addEventListener("scroll", () => (byId("tip").hidden = true));
 document.addEventListener("focusout", (event) => event.target.removeAttribute?.("data-clicked"));
 
 function guideButton() {
@@ -78,13 +107,18 @@ function guideButton() {
       "p.note",
       "Above a building, a hollow token is a seat that is ahead, and a solid one has won it.",
     ),
-    html("p.note", "Point at any piece to see what it does. Keys are shown on their buttons."),
+    html("p.note", "Point at or tap any piece to see what it does. Keys are shown on their buttons."),
     html(
       "p.note",
       "Dice Town is by Bruno Cathala and Ludovic Maublanc (Matagot). This table is unofficial.",
     ),
   );
-  return button(".quiet", "?", { onclick: () => dialog.showModal() }, "How to play");
+  // The dialog hands the focus back to its button, where Enter would open it again.
+  const open = ({ currentTarget }) => {
+    if (currentTarget.matches("[data-clicked]")) currentTarget.blur();
+    dialog.showModal();
+  };
+  return button(".quiet", "?", { onclick: open }, "How to play");
 }
 
 function chooser(label, options, selected, onchange) {

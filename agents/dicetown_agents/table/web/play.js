@@ -13,10 +13,10 @@ const SCENE_MS = {
 
 let state = null;
 // A cookie, unlike other storage, outlasts a change of port.
-const savedPace = Object.keys(PACES).find((name) =>
-  document.cookie.includes(`dicetown_pace=${name}`),
-);
-let pace = savedPace ?? "normal";
+const hasCookie = (name, value) => document.cookie.includes(`dicetown_${name}=${value}`);
+const setCookie = (name, value) =>
+  (document.cookie = `dicetown_${name}=${value}; max-age=31536000; samesite=strict`);
+let pace = Object.keys(PACES).find((name) => hasCookie("pace", name)) ?? "normal";
 
 function showTrouble(message) {
   fill(byId("trouble"), message).hidden = !message;
@@ -82,16 +82,23 @@ async function playOut(scenes, firstFresh) {
   }
 }
 
+/** Say what went wrong over the table as it is now, which another tab may have changed. */
+async function recover(error) {
+  const before = state;
+  state = await ask("state").catch(() => state);
+  if (state.turn !== before.turn || byId("panel").dataset.mode === "waiting") {
+    byId("story").replaceChildren();
+    showState();
+  }
+  showTrouble(error.message);
+}
+
 async function send(path, body) {
   showPanel("waiting");
   try {
     state = await ask(path, body);
   } catch (error) {
-    state = await ask("state").catch(() => state);
-    byId("story").replaceChildren();
-    showState();
-    showTrouble(error.message);
-    return;
+    return recover(error);
   }
   const firstFresh = state.story.length - state.scenes.length;
   if (path === "again") byId("story").replaceChildren();
@@ -109,7 +116,7 @@ function showDecision({ prompt, board }) {
       fill(advice, html("span.name", hint.adviser), " says: ", html("b", hint.label));
       revealPanel();
     } catch (error) {
-      showTrouble(error.message);
+      await recover(error);
     }
   }
   showPanel(
@@ -117,13 +124,21 @@ function showDecision({ prompt, board }) {
     html("h2", { tabindex: -1 }, sentence(`Decide ${prompt.question}`)),
     html("p.note", prompt.explanation),
     controls.element,
-    html("footer", controls.footer, button(".quiet", "H", { onclick: getHint }, "Hint"), advice),
+    html(
+      "footer",
+      html("div.purse", html("small", "You have"), belongings(board.seat, board)),
+      controls.footer,
+      button(".quiet", "H", { onclick: getHint }, "Hint"),
+      advice,
+    ),
   );
 }
 
-function showEnding({ board, result, names }) {
+const reviewOf = (game) => ({ href: `replay?game=${game}`, target: "_blank" });
+const recordOf = (game) => ({ href: `record?game=${game}`, download: true });
+
+function showEnding({ board, result, names, game }) {
   const verdict = board.winner === board.seat ? "You win!" : sentence(`Seat ${board.winner} wins`);
-  showPanel("over", html("h2", { tabindex: -1 }, verdict), scoreTable(result, board, names));
   const link = (key, attributes, text) =>
     html(
       "a.button",
@@ -131,19 +146,23 @@ function showEnding({ board, result, names }) {
       text,
       html("kbd", { "aria-hidden": "true" }, key),
     );
-  fill(
-    byId("side"),
-    html("h2", "What next"),
+  showPanel(
+    "over",
+    html("h2", { tabindex: -1 }, verdict),
+    scoreTable(result, board, names),
     html(
-      "div.actions",
-      link("R", { href: "replay", target: "_blank" }, "Review the game"),
-      link("D", { href: "record", download: true }, "Download the record"),
+      "footer",
+      link("R", reviewOf(game), "Review the game"),
+      link("D", recordOf(game), "Download the record"),
       button(".primary", "N", { onclick: once(() => send("again", {})) }, "New game"),
     ),
   );
 }
 
 function showState(firstFresh) {
+  const last = state.game - 1;
+  const links = [html("a", reviewOf(last), "review"), ", ", html("a", recordOf(last), "record")];
+  fill(byId("earlier"), "Last game: ", links).hidden = last < 1;
   showTable(
     state.board,
     state.prompt ? state.board.seat : state.board.winner,
@@ -153,20 +172,22 @@ function showState(firstFresh) {
   (state.prompt ? showDecision : showEnding)(state);
 }
 
-function setPace(chosen) {
-  pace = chosen;
-  document.cookie = `dicetown_pace=${pace}; max-age=31536000; samesite=strict`;
+/** The guide opens by itself if it has rules that this browser has not been shown. */
+function introduce({ cowboys, second_actions, straights, bribery }) {
+  const topics = { basics: true, cowboys, second_actions, straights, bribes: bribery !== "off" };
+  const unseen = Object.keys(topics).filter((topic) => topics[topic] && !hasCookie(topic, "seen"));
+  unseen.forEach((topic) => setCookie(topic, "seen"));
+  if (unseen.length) byId("guide").showModal();
 }
 
 const paces = Object.keys(PACES).map((name) => [name, name]);
+const setPace = (chosen) => setCookie("pace", (pace = chosen));
+byId("tools").before(html("p", { id: "earlier", hidden: true }));
 fill(byId("tools"), chooser("Pace", paces, pace, setPace), guideButton());
 try {
   state = await ask("state");
   showState();
+  introduce(state.board.rules);
 } catch (error) {
   showTrouble(error.message);
-}
-if (!savedPace) {
-  setPace(pace); // Its presence also says that this browser has been shown the guide.
-  byId("guide").showModal();
 }
