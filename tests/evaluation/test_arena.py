@@ -9,6 +9,7 @@ from dicetown_agents.evaluation.games import rotated
 from dicetown_agents.evaluation.ratings import ratings
 from dicetown_agents.evaluation.tournament import mixed_lineups
 from dicetown_env import Rules
+from dicetown_train.cli import main
 
 
 def test_the_arena_orders_the_ladder_and_agrees_with_evaluate():
@@ -40,6 +41,13 @@ def test_namesakes_are_told_apart():
 def test_an_arena_needs_several_agents(agents):
     with pytest.raises(ValueError, match="a list of 2 to 64 agents"):
         arena(agents)
+
+
+def test_too_many_games_are_refused_before_any_agent_is_loaded(capsys):
+    with pytest.raises(ValueError, match="make 385,000,000 games, and an arena plays at most"):
+        arena(["missing"] * 20, 10**6)
+    assert main(["arena", *["missing"] * 20, "--games", "1e6"]) == 1
+    assert "at most 10,000,000" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("players", [2, 3, 4, 5])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from dicetown_agents import evaluate
-from dicetown_agents.evaluation.intervals import difference, rate
+from dicetown_agents.evaluation.intervals import difference, mean_of, rate
 from dicetown_env import Rules
 
 TRIALS = 1500
@@ -41,6 +41,14 @@ def test_intervals_on_a_difference_cover_about_95_percent(weaker):
     pairs = zip(rng.binomial(4, luck), rng.binomial(4, weaker * luck), strict=True)
     estimates = [difference(mine, theirs, [4] * 250) for mine, theirs in pairs]
     assert 0.935 <= coverage(estimates, 0.4 * (1 - weaker)) <= 0.975
+
+
+@pytest.mark.parametrize("means", [(0.2, 0.5, 0.8), (0.03, 0.25, 0.97)])
+def test_intervals_on_a_mean_of_tasks_cover_about_95_percent(means):
+    rng = np.random.default_rng(3)
+    tasks = np.stack([rng.binomial(4, chances(rng, mean, 3, 100)) for mean in means], axis=1)
+    estimates = [mean_of([rate(wins, [4] * 100) for wins in trial]) for trial in tasks]
+    assert 0.935 <= coverage(estimates, np.mean(means)) <= 0.98
 
 
 def test_intervals_cover_in_real_games():

@@ -1,6 +1,7 @@
 import pickle
 import shutil
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,18 @@ def test_a_maker_gets_its_argument_and_the_options_that_it_names():
     assert agent.given == (r"C:\runs\3.pt", 7, True)
     assert load_agent("guests:Answers:word").action == "word"
     assert imported("guests:FirstLegal") is guests.FirstLegal
+
+
+@pytest.mark.parametrize("typed", ["net", "first/bots.py:Ok:net"])
+def test_a_file_that_is_replaced_during_play_never_mixes_two_agents(typed):
+    class Replaces:
+        def map(self, function, chunks):
+            yield from map(function, chunks)
+            Path("net").write_text("another")
+
+    shutil.copy(CHAMPION, "net")
+    with nullcontext() if typed == "net" else pytest.raises(ValueError, match="changed during"):
+        assert evaluate(typed, games=8, workers=Replaces()).games == 8
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import csv
+import errno
 import json
+import os
 import re
 import runpy
 import subprocess
@@ -12,9 +14,11 @@ import pytest
 
 import guests
 from dicetown_agents import arena, evaluate, load_agent
-from dicetown_agents.evaluation.sheets import rule_flags
-from dicetown_env import Game, Rules
+from dicetown_agents.evaluation.sheets import Sheet, rule_flags
+from dicetown_agents.evaluation.suite import score
+from dicetown_env import Game, Rules, __version__
 from dicetown_train.cli import main
+from dicetown_train.cli.sheets import print_sheet
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests" / "data" / "evaluation"
@@ -84,7 +88,8 @@ def test_one_game_is_enough_for_every_output(command, flags, capsys):
     assert main(f"{command} {flags} --games 1 --report page.html --csv games.csv".split()) == 0
     shown = capsys.readouterr().out + Page("page.html").text
     assert "Win rate" in shown
-    assert not re.search(r"\b(nan|None|inf)\b(?!,)", shown)
+    assert not re.search(r"\b(nan|None|inf)\b(?!,)|\b1 games", shown)
+    assert not re.search(r"-0\.0+\b", Page("page.html").source)
 
 
 def test_names_stay_text(capsys, monkeypatch):
@@ -116,7 +121,7 @@ def test_json_is_alone_on_standard_output_whatever_agents_print():
 def test_a_failure_leaves_a_record(capsys):
     assert main(["eval", "guests:Raises", "--json", "--save-games", "saved"]) == 1
     out, err = capsys.readouterr()
-    assert out == ""
+    assert not json.loads(out)["complete"]
     assert "guests:Raises failed in seat" in err
     game = Game.from_record(json.loads(Path(err.split()[-1]).read_text()))
     assert guests.in_trouble(game.observe(game.actor))
@@ -157,17 +162,64 @@ def test_paths_are_checked_before_play(flags, message, capsys):
 
 def test_overwriting_replaces_the_games_and_nothing_else():
     evaluate("random", games=8).save_games("saved")
-    Path("saved/notes.json").write_text("mine")
+    Path("saved/game-1-notes.json").write_text("mine")
     evaluate("random", games=1).save_games("saved", overwrite=True)
     left = sorted(path.name for path in Path("saved").iterdir())
-    assert left == ["game-000000.json", "games.csv", "notes.json"]
+    assert left == ["game-000000.json", "game-1-notes.json", "games.csv"]
 
 
-def shape(data):
-    """The keys and types of some JSON."""
+def test_a_full_disk_leaves_old_files_whole_and_is_named(capsys, monkeypatch):
+    command = "eval random --games 8 --csv old.csv --report old.html --save-games old --overwrite"
+    assert main(command.split()) == 0
+    before = {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    assert main([*command.split(), "--seed", "1", "--json"]) == 1
+    assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+    out, err = capsys.readouterr()
+    assert json.loads(out.splitlines()[-1])["seed"] == 1
+    assert re.findall("No space left on device: '(.*)'", err) == ["old.csv", "old.html", "old"]
+
+
+def test_results_say_how_to_repeat_them(capsys):
+    flags = "--games 1e1 --seed 3.0 --deterministic --batch-size 3 --habit-games 2 --players 2"
+    assert main(f"arena Random guests:OwnLuck {flags} --json --report page.html".split()) == 0
+    data = json.loads(capsys.readouterr().out)
+    options = {k: data[k] for k in ("games", "seed", "deterministic", "batch_size", "habit_games")}
+    assert arena(dict(data["entered"]), rules=Rules(**data["rules"]), **options).to_dict() == data
+    assert (data["deterministic"], data["version"]) == (True, __version__)
+    assert "seed 3, deterministic, batch size 3" in Page("page.html").text
+
+
+def test_results_are_tables_in_a_notebook():
+    alone = evaluate("random", games=1, versus="greedy", ablation=True)
+    several = arena({AWKWARD: "greedy", "other": "random"}, games=1)
+    for result in (alone, several, score("random", "Small-V0", games=2)):
+        Path("cell.html").write_text(result._repr_html_(), encoding="utf-8")
+        page = Page("cell.html")
+        assert page.tags <= {"div", "p", "table", "thead", "tbody", "tr", "th", "td", "br"}
+        assert "95% interval" in page.text
+        assert (AWKWARD in page.text) == (result is several)
+        assert not {"habits", "_habits"} & vars(result).keys()  # They would take seconds.
+
+
+def test_a_long_name_never_breaks_inside_a_number(capsys):
+    arena({"runs/lr-0.003/step_1_500_000.safetensors": "random", "b": "random"}, 1).write_report(
+        "p"
+    )
+    assert "runs/<wbr>lr-<wbr>0.003/<wbr>step_<wbr>1_500_000.<wbr>safe" in Page("p").source
+    print_sheet(Sheet("Agent", [], [["runs/lr-0.003/checkpoints/step-12500000.safetensors"]]))
+    assert "12500000" in capsys.readouterr().out
+
+
+def shape(data, sample):
+    """The types in some JSON under the keys of a sample. Keys may be added, and never taken."""
     if isinstance(data, dict):
-        return {key: shape(value) for key, value in data.items()}
-    return [shape(data[0])] if isinstance(data, list) else isinstance(data, str)
+        return {key: shape(data[key], value) for key, value in sample.items()}
+    return [shape(data[0], sample[0])] if isinstance(data, list) else isinstance(data, str)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +229,7 @@ def shape(data):
 def test_format_1_stays_as_its_samples(name, command, capsys):
     main([*command.split(), "--games", "4", "--json", "--csv", "games.csv"])
     sample = json.loads((SAMPLES / f"{name}-1.json").read_text())
-    assert shape(json.loads(capsys.readouterr().out)) == shape(sample)
+    assert shape(json.loads(capsys.readouterr().out), sample) == shape(sample, sample)
     for row, kept in zip(read_csv("games.csv"), read_csv(SAMPLES / f"{name}-1.csv"), strict=True):
         assert list(row) == list(kept)
         assert (row["seed"], row["agent_0"]) == (kept["seed"], kept["agent_0"])

@@ -1,7 +1,10 @@
 """Signals, dead processes and broken streams."""
 
+import csv
 import io
+import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -12,6 +15,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dicetown_agents import AgentError, arena, evaluate
+from dicetown_agents.evaluation.exports import Findings
+from dicetown_agents.evaluation.suite import score
 from dicetown_train.cli import main
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and /dev/full")
@@ -85,3 +91,82 @@ def test_a_name_that_the_console_cannot_show_is_spelt_out(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(console := io.BytesIO(), "cp1252"))
     assert main(["eval", "骰.py:FirstLegal", "--games", "4"]) == 0
     assert rb"\u9ab0.py:FirstLegal against" in console.getvalue()
+
+
+def rows_in(path):
+    return list(csv.DictReader(Path(path).read_text().splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(KeyboardInterrupt, 130), (ChildProcessError("a worker died"), 1)]
+)
+def test_finished_games_are_kept_and_marked(error, status, stop_after, capsys):
+    command = "eval random --games 40 --batch-size 4 --csv g.csv --report p.html --save-games saved"
+    command += " --workers 1 --nuggets 2"
+    assert main(command.split()) == 0
+    whole, old = rows_in("g.csv"), {path: path.read_bytes() for path in Path().rglob("*.*")}
+    stop_after(5 + 2, error)  # The first seed of it, its ablations and its rival, and two more.
+    assert main(f"{command} --overwrite --versus greedy".split()) == status
+
+    assert {path: path.read_bytes() for path in old} == old
+    kept = [row | {"incomplete": "1"} for row in whole[:12]]
+    assert rows_in("g.incomplete.csv") == rows_in("saved.incomplete/games.csv") == kept
+    for text in (capsys.readouterr().out, Path("p.incomplete.html").read_text(encoding="utf-8")):
+        assert "Incomplete: play stopped after 12 of 40 games." in text
+
+
+def test_an_interrupt_while_saving_loses_nothing(monkeypatch, capsys):
+    def interrupted(*_):
+        monkeypatch.setattr(Findings, "rows", rows)
+        raise KeyboardInterrupt
+
+    rows = Findings.rows
+    monkeypatch.setattr(Findings, "rows", interrupted)
+    assert main(["eval", "random", "--games", "4", "--save-games", "saved", "--json"]) == 130
+    assert json.loads(capsys.readouterr().out)["complete"]
+    assert len(list(Path("saved").iterdir())) == 5
+
+
+def test_an_agents_failure_carries_the_games_before_it():
+    with pytest.raises(AgentError) as caught:
+        evaluate("guests:Raises", games=200, workers=1, batch_size=16)
+    partial = caught.value.partial
+    assert int(re.search(r"of game (\d+)", str(caught.value))[1]) - partial.games in range(16)
+    assert not partial.is_complete
+    assert partial.win_rate == evaluate("greedy", games=partial.games).win_rate
+
+
+def test_a_stopped_comparison_is_paired_on_the_games_that_both_played(stop_after):
+    expected = evaluate("greedy", games=8, versus="random")
+    stop_after(2 + 3 + 1, KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        evaluate("greedy", games=16, versus="random", batch_size=4)
+    partial = caught.value.partial
+    assert (partial.games, partial.versus.games, partial.is_complete) == (16, 8, False)
+    assert partial.difference(partial.versus) == expected.difference(expected.versus)
+
+
+@pytest.mark.parametrize("chunks", [1, 3, 23])
+def test_an_arena_that_stops_anywhere_has_every_output(chunks, stop_after, capsys):
+    stop_after(chunks, KeyboardInterrupt)
+    flags = "--games 8 --nuggets 2 --csv g.csv --report p.html"
+    assert main(f"arena {'random ' * 5} {flags}".split()) == 130
+    played = len(rows_in("g.csv"))
+    assert f"play stopped after {played} of 180 games" in capsys.readouterr().out
+    assert "Incomplete" in Path("p.html").read_text(encoding="utf-8")
+
+
+def test_a_suite_keeps_its_finished_tasks_and_agents(stop_after, capsys):
+    stop_after(4 + 1, KeyboardInterrupt)
+    flags = "--tasks small-v0 duel-v0 --games 4 --json"
+    assert main(f"suite greedy random expert {flags}".split()) == 130
+    data = json.loads(capsys.readouterr().out)
+    games = [[task["games"] for task in card["tasks"].values()] for card in data["scorecards"]]
+    assert (games, data["stopped"]) == ([[4, 4], [2]], True)
+
+
+@pytest.mark.parametrize("call", [evaluate, score, lambda agent: arena([agent] * 2)])
+def test_before_any_game_there_is_no_partial_result(call):
+    with pytest.raises(AgentError) as caught:
+        call("guests:Exits")
+    assert caught.value.partial is None

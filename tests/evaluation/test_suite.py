@@ -16,9 +16,10 @@ def test_published_tasks_never_change(capsys):
     (now,), (then,) = (
         json.loads(text)["scorecards"] for text in (capsys.readouterr().out, SAMPLE.read_text())
     )
-    assert now.keys() == then.keys()
+    assert now.keys() == then.keys() | {"interval"}
     for name, task in then["tasks"].items():
-        assert now["tasks"][name] == task | {"interval": pytest.approx(task["interval"])}
+        kept = {key: now["tasks"][name][key] for key in task}
+        assert kept == task | {"interval": pytest.approx(task["interval"])}
         assert TASKS[name].games == 2000
 
 
@@ -27,6 +28,7 @@ def test_a_task_is_an_ordinary_evaluation():
     alone = evaluate("expert", task.opponents, task.games, task.rules, task.seed, habit_games=0)
     assert card.results["small-v0"].to_dict() == alone.to_dict()
     assert card.mean_win_rate == alone.win_rate > 0.5
+    assert card.interval == pytest.approx(alone.interval)
     assert not card.is_complete
     assert Scorecard("expert", dict.fromkeys(TASKS, alone)).is_complete
 

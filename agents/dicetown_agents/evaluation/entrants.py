@@ -1,9 +1,13 @@
 """An agent as a match sees it: a name, and a way to make the agent in any process."""
 
+import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
+from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
@@ -20,10 +24,13 @@ class Entrant:
     deterministic: bool
     live: bool  # The caller's own object, which may not survive being copied to a worker.
     trained_under: Rules | None
+    argument_digest: bytes | None = None
     handed_over: str | None = None  # A skill that the stand-in takes.
 
     def agent(self, seed: int) -> Agent:
         agent = load_agent(self.source, seed, deterministic=self.deterministic)
+        if self.argument_digest and self.argument_digest != _argument_file(self.source):
+            raise ValueError(f"the file of {self.name} changed during play; evaluate a copy of it")
         if self.handed_over is None:
             return agent
         return Handover(agent, self.handed_over, load_agent(STAND_IN))
@@ -31,8 +38,8 @@ class Entrant:
     def without(self, skill: str) -> Self:
         return replace(self, name=f"{self.name} without its {skill} skill", handed_over=skill)
 
-    def called(self, name: object) -> Self:
-        return replace(self, name=printable(str(name)))
+    def called(self, name: str) -> Self:
+        return replace(self, name=name)
 
 
 Spec = AgentSpec | Entrant
@@ -42,15 +49,35 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     """Load the agent once now, so that a bad one is refused before any game is played."""
     if isinstance(spec, Entrant):
         return spec
-    agent = load_agent(spec, deterministic=flag("deterministic", deterministic))
+    deterministic = flag("deterministic", deterministic)
+    argument = _argument_file(spec)
+    agent = load_agent(spec, deterministic=deterministic)
     rules = getattr(agent, "rules", None)
     rules = rules if isinstance(rules, Rules) else None
     if not isinstance(spec, str | os.PathLike):
         return Entrant(printable(type(agent).__name__), spec, deterministic, True, rules)
-    # A policy file is read once and travels as weights: training may replace it meanwhile.
-    path = agent_file(spec)
-    source = agent if path and path.suffix.lower() != ".zip" else spec
-    return Entrant(printable(agent_name(spec)), source, deterministic, False, rules)
+    # A file is read once and travels as weights: training may replace it meanwhile.
+    source = agent if agent_file(spec) else spec
+    return Entrant(printable(agent_name(spec)), source, deterministic, False, rules, argument)
+
+
+def enter_all(specs: Sequence[Spec], deterministic: bool = False) -> list[Entrant]:
+    """One that is given twice is the same entrant both times."""
+    keys = [
+        (agent_name(s), agent_file(s)) if isinstance(s, str | os.PathLike) else id(s) for s in specs
+    ]
+    distinct = dict(zip(keys, specs, strict=True))
+    entrants = {key: enter(spec, deterministic) for key, spec in distinct.items()}
+    return [entrants[key] for key in keys]
+
+
+def _argument_file(spec: AgentSpec) -> bytes | None:
+    """A digest of the file in "module:attribute:file", which is read anew for each chunk."""
+    parts = IMPORT_PATH.fullmatch(spec.strip()) if isinstance(spec, str) else None
+    if not (parts and parts["argument"] and os.path.isfile(parts["argument"])):  # noqa: PTH113
+        return None
+    with Path(parts["argument"]).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def printable(name: str) -> str:

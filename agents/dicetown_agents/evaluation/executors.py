@@ -17,9 +17,9 @@ _START_SECONDS = 3.0  # What a worker spends on imports and on loading the compi
 
 @runtime_checkable
 class Executor(Protocol):
-    """As in `concurrent.futures`: the results come in the order of the tasks."""
+    """As in `concurrent.futures`: the results come in the order of the jobs."""
 
-    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]: ...
+    def map(self, function: Callable[[Any], Any], jobs: Iterable[Any], /) -> Iterator[Any]: ...
 
 
 def valid_workers(workers: Any) -> int | Executor | None:
@@ -42,29 +42,29 @@ class LocalCores:
     def __init__(self, workers: int | None) -> None:
         self._workers = workers
         self._pool: WorkerProcesses | None = None
-        self._warm = False  # The first task may include compiling, so its time means little.
+        self._warm = False  # The first job may include compiling, so its time means little.
 
-    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
-        tasks, seconds = list(tasks), 0.0
-        for done, task in enumerate(tasks):
-            if self._pool is None and (workers := self._wanted(len(tasks) - done, seconds)) > 1:
+    def map(self, function: Callable[[Any], Any], jobs: Iterable[Any], /) -> Iterator[Any]:
+        jobs, seconds = list(jobs), 0.0
+        for done, job in enumerate(jobs):
+            if self._pool is None and (workers := self._wanted(len(jobs) - done, seconds)) > 1:
                 self._pool = WorkerProcesses(workers)
             if self._pool is not None:
-                yield from self._pool.map(function, tasks[done:])
+                yield from self._pool.map(function, jobs[done:])
                 return
             start = time.perf_counter()
-            result = function(task)
+            result = function(job)
             seconds, self._warm = time.perf_counter() - start if self._warm else 0.0, True
             yield result
 
-    def _wanted(self, tasks: int, seconds: float) -> int:
-        """How many workers to start for so many tasks, if the last took these seconds."""
+    def _wanted(self, jobs: int, seconds: float) -> int:
+        """How many workers to start for so many jobs, if the last took these seconds."""
         if self._workers is not None:
-            return min(self._workers, tasks)
-        if seconds * tasks < _START_SECONDS or multiprocessing.current_process().daemon:
+            return min(self._workers, jobs)
+        if seconds * jobs < _START_SECONDS or multiprocessing.current_process().daemon:
             return 1  # A daemon, such as a Pool's worker, may have no children.
-        workers = min(loky.cpu_count(), tasks)
-        saved = seconds * tasks * (1 - 1 / workers)
+        workers = min(loky.cpu_count(), jobs)
+        saved = seconds * jobs * (1 - 1 / workers)
         return workers if saved > _START_SECONDS else 1
 
     def close(self) -> None:

@@ -1,59 +1,32 @@
-"""Writing results to files, without replacing anything by accident."""
+"""Writing results to files. Each is written whole, or left as it was."""
 
 import csv
 import json
-import os
-import tempfile
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from dicetown_agents.evaluation.games import Played
+from dicetown_agents.evaluation.outputs import (
+    INDEX,
+    PathLike,
+    file_to_write,
+    folder_to_fill,
+    records_in,
+    scratch_folder,
+)
+from dicetown_agents.evaluation.report import page
+from dicetown_env.files import atomic_file, write_atomically
 
 FORMAT = 1  # Of the JSON summaries and the CSV.
-INDEX = "games.csv"
-_RECORDS = "game-[0-9]*.json"
-_OVERWRITE = "add --overwrite (in Python, overwrite=True)"
-
-PathLike = str | os.PathLike[str]
-
-
-def file_to_write(path: PathLike, overwrite: bool) -> Path:
-    """Check that a file can be written there, and make its folder."""
-    path = Path(path).expanduser()
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder; give the name of a file")
-    if not path.exists():
-        _check_folder(path.parent)
-    elif path.stat().st_size and not overwrite:
-        raise FileExistsError(f"{path} exists; give another name, or {_OVERWRITE}")
-    elif not os.access(path, os.W_OK):
-        raise PermissionError(f"{path} is read-only; give another name")
-    return path
-
-
-def folder_to_fill(path: PathLike, overwrite: bool) -> Path:
-    """Check that records can be saved there, and make it."""
-    path = Path(path).expanduser()
-    _check_folder(path)
-    if not overwrite and (any(path.glob(_RECORDS)) or (path / INDEX).exists()):
-        raise FileExistsError(f"{path} holds games; give another folder, or {_OVERWRITE}")
-    return path
-
-
-def _check_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except FileExistsError:
-        raise NotADirectoryError(f"{folder} is a file, not a folder") from None
-    except OSError as error:
-        raise type(error)(f"cannot write in {folder}: {error.strerror}") from None
 
 
 class Findings(ABC):
     """The outputs that an evaluation and an arena share."""
+
+    is_complete: bool  # False if play stopped early.
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -84,11 +57,11 @@ class Findings(ABC):
                     ("rank", played.results.ranks[game].tolist()),
                 ):
                     row |= {f"{column}_{place}": value for place, value in enumerate(values)}
-                yield row | {"format": FORMAT}
+                yield row | {"format": FORMAT} | ({} if self.is_complete else {"incomplete": 1})
                 number += 1
 
     def write_csv(self, path: PathLike, overwrite: bool = False) -> None:
-        with file_to_write(path, overwrite).open("w", encoding="utf-8", newline="") as file:
+        with atomic_file(file_to_write(path, overwrite), "w") as file:
             writer = csv.writer(file)
             for row in self.rows():
                 if row["game"] == 0:
@@ -98,18 +71,31 @@ class Findings(ABC):
     def save_games(self, folder: PathLike, overwrite: bool = False) -> None:
         """A record for each game, named by its number, and games.csv to say who sat where."""
         folder = folder_to_fill(folder, overwrite)
-        for earlier in list(folder.glob(_RECORDS)):
+        scratch = scratch_folder(folder)
+        try:
+            self._write_games(scratch)
+        except BaseException as error:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if isinstance(error, OSError):
+                raise OSError(error.errno, error.strerror, str(folder)) from None
+            raise
+        # The index goes first and comes last, so that it never lists another run's games.
+        (folder / INDEX).unlink(missing_ok=True)
+        for earlier in records_in(folder):
             earlier.unlink()
-        self.write_csv(folder / INDEX, overwrite)
+        for new in [*records_in(scratch), scratch / INDEX]:
+            new.replace(folder / new.name)
+        scratch.rmdir()
+
+    def _write_games(self, folder: Path) -> None:
+        self.write_csv(folder / INDEX)
         games = (played.game(n) for played, _ in self._matches() for n in range(len(played)))
         for number, game in enumerate(games):
             (folder / f"game-{number:06}.json").write_text(json.dumps(game.record()) + "\n")
 
     def write_report(self, path: PathLike, overwrite: bool = False) -> None:
         """One self-contained HTML page with charts."""
-        from dicetown_agents.evaluation.report import page
-
-        file_to_write(path, overwrite).write_text(page(self.to_dict()), encoding="utf-8")
+        write_atomically(file_to_write(path, overwrite), page(self.to_dict()))
 
 
 def as_text(cell: Any) -> Any:

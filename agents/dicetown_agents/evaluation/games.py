@@ -87,11 +87,11 @@ class Played:
         actions = self.results.actions[self._starts[number] : self._starts[number + 1]]
         return replay(self.rules, self.seeds[number], actions)
 
-    def by_seed(self, agent: int) -> tuple[Array, Array]:
-        """The agent's wins on each seed, and the seats that it had."""
-        seated = self.seating == agent
-        deals = np.arange(len(self)) // self.rules.players
-        won = seated & (self.results.ranks == 1)
+    def by_seed(self, agent: int, games: int | None = None) -> tuple[Array, Array]:
+        """The agent's wins on each seed of the first `games`, and the seats that it had."""
+        seated = self.seating[:games] == agent
+        deals = np.arange(len(seated)) // self.rules.players
+        won = seated & (self.results.ranks[:games] == 1)
         return np.bincount(deals, won.sum(axis=1)), np.bincount(deals, seated.sum(axis=1))
 
     def win_rate(self, agent: int) -> Estimate:

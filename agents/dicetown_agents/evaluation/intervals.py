@@ -1,13 +1,14 @@
 """95% intervals. Games that share a seed share their luck, so the unit of evidence is the seed."""
 
-from math import sqrt
-from statistics import NormalDist
+from collections.abc import Collection
+from math import hypot, sqrt
+from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)
 _WIDEST_VARIANCE = 0.25  # Of any number between 0 and 1.
 
 
@@ -35,7 +36,7 @@ def rate(wins: ArrayLike, games: ArrayLike) -> Estimate:
     all_or_nothing = (seeds - 1) * mean * (1 - mean)
     independent_games = seeds * (all_or_nothing + _WIDEST_VARIANCE) / (spread + _WIDEST_VARIANCE)
 
-    pull = _Z**2 / independent_games
+    pull = Z**2 / independent_games
     centre = (mean + pull / 2) / (1 + pull)
     reach = sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
     return Estimate(
@@ -49,3 +50,11 @@ def difference(wins: ArrayLike, other_wins: ArrayLike, games: ArrayLike) -> Esti
     low, high = rate((lead + games) / 2, games).interval  # From [-1, 1] to [0, 1] and back.
     value = float(lead.sum() / games.sum())
     return Estimate(value, (min(2 * low - 1, value), max(2 * high - 1, value)))
+
+
+def mean_of(estimates: Collection[Estimate]) -> Estimate:
+    """The mean of independent estimates. Each side's errors add in squares (Newcombe's method)."""
+    mean, count = fmean(value for value, _ in estimates), len(estimates)
+    below = hypot(*(value - low for value, (low, _) in estimates)) / count
+    above = hypot(*(high - value for value, (_, high) in estimates)) / count
+    return Estimate(mean, (max(0.0, mean - below), min(1.0, mean + above)))

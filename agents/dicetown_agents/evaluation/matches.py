@@ -1,20 +1,20 @@
 """Cutting matches into chunks, having them played, and putting the results together."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from dicetown_agents.evaluation.chunks import Chunk, Outcome, play
+from dicetown_agents.evaluation.chunks import Chunk, play
 from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.executors import executor_for, valid_workers
 from dicetown_agents.evaluation.games import Played, Results, game_seeds
-from dicetown_env import Rules
+from dicetown_env import Rules, __version__
 from dicetown_env.checks import flag, valid_seed, whole_number
 from dicetown_env.rules import valid_rules
 
@@ -22,11 +22,16 @@ MAX_GAMES = 10**6  # Every move is kept, which takes about half a kilobyte a gam
 BATCH_SIZE = 256
 MAX_BATCH_SIZE = 2**16
 
+Summary = TypeVar("Summary")
+
 
 @dataclass(frozen=True, eq=False)
 class Match:
     entrants: tuple[Entrant, ...]
     seating: NDArray[np.int16]  # An index into `entrants` for each game and seat.
+
+
+Cut = tuple[Match, range]  # The numbers of the games in a chunk.
 
 
 class Referee:
@@ -42,66 +47,95 @@ class Referee:
         self._workers, self._batch_size = valid_workers(workers), batch_size
         self._progress = flag("progress", progress)
 
-    def play(self, matches: Sequence[Match]) -> list[Played]:
-        """Each match's first seed is played alone, to fail early and to see who searches.
+    def settings(self, entrant: Entrant) -> dict[str, Any]:
+        """What it takes, besides the agents, to play the same games again."""
+        return {
+            "version": __version__,
+            "rules": self.rules.to_dict(),
+            "seed": self.seed,
+            "deterministic": entrant.deterministic,
+            "batch_size": self._batch_size,
+        }
 
-        The cuts never depend on timing or on the workers, so neither does the rounding of a
-        network, nor the luck of an agent that is made from a seed.
+    def play(
+        self, matches: Sequence[Match], summarize: Callable[[list[Played]], Summary]
+    ) -> Summary:
+        """If play stops, the exception's `partial` is the summary so far, or None before any game.
+
+        That covers each match's first games, with no gaps. Those that happened to end first would
+        be the short ones. Matches that had not begun, which are the last, are left out.
+        """
+        parts: dict[Match, list[Results]] = {}
+        try:
+            with closing(self.stream(matches)) as stream:
+                for match, _, results in stream:
+                    parts.setdefault(match, []).append(results)
+            return summarize([self.played(*each) for each in parts.items()])
+        except (Exception, KeyboardInterrupt) as error:
+            so_far = [self.played(*each) for each in parts.items() if each[1]]
+            vars(error)["partial"] = summarize(so_far) if so_far else None
+            raise
+
+    def played(self, match: Match, parts: Sequence[Results]) -> Played:
+        results = Results.joined(parts)
+        games, names = len(results.ranks), tuple(entrant.name for entrant in match.entrants)
+        seeds = game_seeds(self.seed, games, self.rules.players)
+        return Played(names, self.rules, seeds, match.seating[:games], results)
+
+    def stream(
+        self, matches: Sequence[Match], done: int = 0
+    ) -> Generator[tuple[Match, range, Results], None, None]:
+        """Each chunk's results, in order, but for later chunks within the first `done` games.
+
+        Each match's first seed is played alone, to fail early and to see who searches. The cuts
+        never depend on timing or on the workers, so neither does the rounding of a network, nor
+        the luck of an agent that is made from a seed.
         """
         players, sizes = self.rules.players, [len(match.seating) for match in matches]
         seeds = game_seeds(self.seed, max(sizes), players)
-        outcomes: dict[Match, list[Outcome]] = {match: [] for match in matches}
         live = any(entrant.live for match in matches for entrant in match.entrants)
-
+        first: list[Cut] = [(match, range(len(match.seating))[:players]) for match in matches]
+        later: list[Cut] = []
         with (
             executor_for(self._workers, live) as executor,
-            _progress_bar(sum(sizes), self._progress) as advance,
+            progress_bar("Games", sum(sizes), self._progress) as advance,
         ):
-
-            def run(cuts: list[tuple[Match, int, int]]) -> None:
+            for cuts in (first, later):
                 chunks = [self._chunk(*cut, seeds) for cut in cuts]
-                for (match, _, _), outcome in zip(cuts, executor.map(play, chunks), strict=True):
-                    outcomes[match].append(outcome)
-                    advance(len(outcome.results.ranks))
+                for (match, games), chunk in zip(cuts, executor.map(play, chunks), strict=True):
+                    yield match, games, chunk.results
+                    advance(len(games))
+                    for rest in self._rest(match, chunk.searched) if cuts is first else ():
+                        if rest.stop > done:
+                            later.append((match, rest))
+                        else:
+                            advance(len(rest))
 
-            run([(match, 0, players) for match in matches])
-            run([cut for match in matches for cut in self._rest(match, outcomes[match][0])])
+    def _rest(self, match: Match, searched: bool) -> list[range]:
+        players, games = self.rules.players, range(len(match.seating))
+        size = self._batch_size or (players if searched else BATCH_SIZE)
+        return [games[start : start + size] for start in games[players::size]]
 
-        return [
-            Played(
-                tuple(entrant.name for entrant in match.entrants),
-                self.rules,
-                seeds[: len(match.seating)],
-                match.seating,
-                Results.joined([outcome.results for outcome in outcomes[match]]),
-            )
-            for match in matches
-        ]
-
-    def _rest(self, match: Match, first: Outcome) -> list[tuple[Match, int, int]]:
-        players = self.rules.players
-        size = self._batch_size or (players if first.searched else BATCH_SIZE)
-        return [(match, start, size) for start in range(players, len(match.seating), size)]
-
-    def _chunk(self, match: Match, start: int, size: int, seeds: NDArray[np.uint64]) -> Chunk:
-        games = slice(start, min(start + size, len(match.seating)))
+    def _chunk(self, match: Match, games: range, seeds: NDArray[np.uint64]) -> Chunk:
+        rows = slice(games.start, games.stop)
         return Chunk(
-            match.entrants, self.rules, self.seed, start, seeds[games], match.seating[games]
+            match.entrants, self.rules, self.seed, games.start, seeds[rows], match.seating[rows]
         )
 
 
 @contextmanager
-def _progress_bar(games: int, shown: bool) -> Iterator[Callable[[int], None]]:
+def progress_bar(label: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """On standard error. It gives the function that advances it."""
     if not shown:
         yield lambda _: None
         return
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True))
     with Progress(
-        "Games",
+        label,
         *columns,
         console=Console(stderr=True),
         redirect_stdout=False,
         speed_estimate_period=600,
     ) as progress:
-        task = progress.add_task("", total=games)
-        yield lambda played: progress.advance(task, played)
+        bar = progress.add_task("", total=total)
+        yield lambda count: progress.advance(bar, count)

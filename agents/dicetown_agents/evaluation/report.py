@@ -2,13 +2,12 @@
 
 import math
 
-import jinja2
-
 from dicetown_agents.evaluation import sheets
-from dicetown_env import __version__
 
 
 def page(data: sheets.Data) -> str:
+    import jinja2  # Only here, as every worker imports this module.
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -16,7 +15,7 @@ def page(data: sheets.Data) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(sheets=sheets, ticks=_ticks, version=__version__)
+    templates.globals.update(sheets=sheets, ticks=_ticks)
     template = templates.get_template("arena.html" if "ratings" in data else "evaluation.html")
     return template.render(data=data, fair=1 / data["rules"]["players"])
 

@@ -1,16 +1,20 @@
-"""Results in words and tables of plain text, which the terminal and the report both show.
+"""Results in words and tables of plain text, which terminals, reports and notebooks show.
 
 Everything here reads the dictionaries of `to_dict`.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from functools import partial
+from html import escape
 from typing import Any, NamedTuple
 
 from dicetown_env import Rules
 
 Data = Mapping[str, Any]
 NOTHING = "-"
+_LONG_NAME = 24
+_BREAKS = re.compile(r"(?<=[/\\])|(?<=\D[_.:-])|(?<=[_.:-])(?=\D)")  # Never inside a number.
 
 
 class Sheet(NamedTuple):
@@ -20,11 +24,11 @@ class Sheet(NamedTuple):
 
 
 def percent(rate: float | None, decimals: int = 1) -> str:
-    return NOTHING if rate is None else f"{rate:.{decimals}%}"
+    return NOTHING if rate is None else f"{rate:z.{decimals}%}"
 
 
 def number(value: float | None, decimals: int = 2) -> str:
-    return NOTHING if value is None else f"{value:.{decimals}f}"
+    return NOTHING if value is None else f"{value:z.{decimals}f}"
 
 
 def change(rate: float) -> str:
@@ -36,6 +40,15 @@ def span(interval: list[float], as_change: bool = False) -> str:
     return " to ".join(map(change if as_change else percent, interval))
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
+def words(name: str) -> list[str]:
+    """The parts between which a name, often a path, may go on to another line."""
+    return _BREAKS.split(name) if len(name) > _LONG_NAME else [name]
+
+
 def spoken(name: str) -> str:
     return name.replace("_", " ").title()
 
@@ -43,23 +56,47 @@ def spoken(name: str) -> str:
 def rule_flags(options: Data) -> str:
     """The flags that give these rules."""
     default = Rules().to_dict() | {"deeds": list(Rules(edition=options["edition"]).deeds)}
-    words = []
+    flags = []
     for option, value in options.items():
         if value != default[option]:
             values = value if isinstance(value, list) else [] if value is True else [value]
-            words += [f"--{option.replace('_', '-')}", *map(str, values)]
-    return " ".join(words)
+            flags += [f"--{option.replace('_', '-')}", *map(str, values)]
+    return " ".join(flags)
 
 
 def setting(data: Data) -> str:
     flags = rule_flags(data["rules"])
-    return f"{f'with {flags}' if flags else 'default rules'}, seed {data['seed']}"
+    parts = [f"with {flags}" if flags else "default rules", f"seed {data['seed']}"]
+    parts += ["deterministic"] * data["deterministic"]
+    parts += [f"batch size {data['batch_size']}"] * (data["batch_size"] is not None)
+    return ", ".join(parts)
+
+
+def incomplete(data: Data) -> str:
+    """Empty unless play stopped early."""
+    if data["complete"]:
+        return ""
+    played, planned = data.get("played_games", data["games"]), data["planned_games"]
+    if played == planned:
+        return "Incomplete: play stopped before the comparisons had all their games."
+    return f"Incomplete: play stopped after {played:,} of {planned:,} games."
 
 
 def opposition(data: Data) -> str:
     opponents = data["opponents"]
     alike = len(opponents) > 1 and len(set(opponents)) == 1
     return f"{len(opponents)} x {opponents[0]}" if alike else ", ".join(opponents)
+
+
+def matchup(data: Data) -> str:
+    games = counted(data["games"], "game")
+    return f"{data['agent']} against {opposition(data)}: {games}, {setting(data)}"
+
+
+def pairings(data: Data) -> str:
+    fair = percent(1 / data["rules"]["players"])
+    games = counted(data["games"], "game")
+    return f"{games} a pairing, {setting(data)}; an equal player wins {fair}"
 
 
 def profiles(data: Data, key: str) -> list[tuple[str, Any]]:
@@ -71,41 +108,94 @@ def profiles(data: Data, key: str) -> list[tuple[str, Any]]:
     return [(data["agent"], data[key]), ("each opponent", data[f"opponent_{key}"])]
 
 
-def versus(data: Data) -> Sheet:
-    other, lead = data["versus"], data["versus"]["difference"]
+def win_rates(data: Data) -> Sheet:
+    """The agent's, and that of `versus` if there is one."""
+    sides = [data, data["versus"]] if "versus" in data else [data]
     rows = [
-        [each["agent"], percent(each["win_rate"]), span(each["interval"])] for each in (data, other)
+        [each["agent"], percent(each["win_rate"]), span(each["interval"]), f"{each['games']:,}"]
+        for each in sides
     ]
-    rows.append(["Difference", f"{change(lead['value'])} pp", span(lead["interval"], True)])
-    return Sheet("On the same games", ["Win rate", "95% interval"], rows)
+    for other in sides[1:]:
+        lead, games = other["difference"], rows[1][-1]
+        rows += [["Difference", f"{change(lead['value'])} pp", span(lead["interval"], True), games]]
+    title = "On the same games" if "versus" in data else "Agent"
+    return Sheet(title, ["Win rate", "95% interval", "Games"], rows)
 
 
 def ablation(data: Data) -> Sheet:
     rows = [
         [
             spoken(skill),
-            percent(max(0, data["win_rate"] - each["lost"])),
+            percent(each["win_rate"]),
             f"{change(each['lost'])} pp",
             span(each["interval"], as_change=True),
+            f"{each['games']:,}",
         ]
         for skill, each in data["ablation"].items()
     ]
-    return Sheet("If greedy takes over", ["Win rate", "Lost", "95% interval"], rows)
+    return Sheet("If greedy takes over", ["Win rate", "Lost", "95% interval", "Games"], rows)
 
 
 def ladder(data: Data) -> Sheet:
+    tier_of = {name: count for count, tier in enumerate(data["tiers"], 1) for name in tier}
     rows = [
         [
             name,
-            number(data["ratings"][name]["mu"], 1),
-            number(data["ratings"][name]["sigma"], 1),
-            percent(standing["win_rate"]),
-            span(standing["interval"]),
-            f"{standing['games']:,}",
+            " to ".join(map(str, dict.fromkeys(rating["rank"]))),
+            number(rating["mu"], 1),
+            " to ".join(number(end, 1) for end in rating["interval"]),
+            str(tier_of[name]),
         ]
-        for name, standing in data["standings"].items()
+        for name, rating in data["ratings"].items()
     ]
-    return Sheet("Mixed tables", ["Rating", "Sigma", "Win rate", "95% interval", "Games"], rows)
+    return Sheet("Ranking", ["Place", "Rating", "95% interval", "Tier"], rows)
+
+
+def mixed_tables(data: Data) -> Sheet:
+    rows = [
+        [
+            name,
+            percent(each["win_rate"]),
+            span(each["interval"]),
+            number(sum(place * share for place, share in enumerate(each["places"], 1))),
+            f"{each['games']:,}",
+        ]
+        for name, each in data["standings"].items()
+    ]
+    return Sheet("Mixed tables", ["Win rate", "95% interval", "Mean place", "Games"], rows)
+
+
+def remarks(data: Data) -> list[str]:
+    """How to read an arena's ranking."""
+    found = [
+        "Ratings count every finishing place in all games, so win rates may run in another order. "
+        "Tiers come from cross-play alone, and entering an agent twice does not change them."
+    ]
+    if any(best < worst for best, worst in (each["rank"] for each in data["ratings"].values())):
+        found.append("A range of places is a tie: these games cannot tell those agents apart.")
+    return found + [f"{a} and {b} each beat a table of the other." for a, b in data["mutual_wins"]]
+
+
+def scorecard(data: Data) -> Sheet:
+    rows = [
+        [
+            name,
+            percent(task["win_rate"]),
+            span(task["interval"]),
+            percent(1 / task["rules"]["players"], 0),
+            f"{task['games']:,}",
+            f"{task['decisions']:.0f}",
+        ]
+        for name, task in data["tasks"].items()
+    ]
+    columns = ["Win rate", "95% interval", "If equal", "Games", "Decisions"]
+    return Sheet(data["agent"], columns, rows)
+
+
+def suite_score(data: Data) -> str:
+    mean = f"Mean win rate {percent(data['mean_win_rate'])} (95% interval {span(data['interval'])})"
+    part = ", which is not the suite's score: not all of it was played"
+    return mean if data["complete"] else mean + part
 
 
 def cross_play(data: Data) -> Sheet:
@@ -127,7 +217,6 @@ def points(data: Data) -> Sheet:
 _RATE = partial(percent, decimals=0)
 _HABITS = {
     "keep": (
-        ("Rolls a game", "keeps_per_game", number),
         ("Dice a keep", "dice_per_keep", number),
         ("Dollars spent a game", "dollars_per_game", number),
     ),
@@ -204,3 +293,19 @@ def cards_compared(data: Data) -> Sheet:
         [spoken(card), *(cell(side["cards"][card]) for side in sides)] for card in sides[0]["cards"]
     ]
     return Sheet("Cards played, after rounds", list(names), rows)
+
+
+def html(tables: Iterable[Sheet], notes: Iterable[str]) -> str:
+    """Plain tables for a notebook, which styles them, and which must not take a `$` for maths."""
+
+    def row(cells: list[str], tag: str) -> str:
+        texts = [escape(cell).replace("\n", "<br>") for cell in cells]
+        rest = "".join(f"<{tag}>{text}</{tag}>" for text in texts[1:])
+        return f"<tr><th>{texts[0]}</th>{rest}</tr>"
+
+    parts = [f"<p>{escape(note)}</p>" for note in notes if note]
+    for sheet in tables:
+        head = row([sheet.title, *sheet.columns], "th")
+        body = "".join(row(cells, "td") for cells in sheet.rows)
+        parts.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.entrants import Entrant, Spec, enter
 from dicetown_agents.evaluation.executors import Executor
 from dicetown_agents.evaluation.exports import FORMAT, Findings
@@ -24,23 +25,32 @@ AGENT = 0  # Its index among the entrants.
 class Evaluation(Findings):
     """What `evaluate` found. Rates are fractions, and intervals are 95%."""
 
-    def __init__(self, played: Played, seed: int, habit_games: int) -> None:
-        self.played, self._habit_games = played, habit_games
+    def __init__(self, played: Played, settings: dict[str, Any]) -> None:
+        self.played, self._settings = played, settings
         self.agent, *self.opponents = (played.names[index] for index in played.seating[0])
-        self.rules, self.seed, self.games = played.rules, seed, len(played)
+        self.rules, self.seed, self.games = played.rules, settings["seed"], len(played)
+        self.is_complete = self.games == settings["planned_games"]
         self.win_rate, self.interval = played.win_rate(AGENT)
         self.places = played.places(AGENT)
         self.points = played.points(played.seating == AGENT)
         self.mean_score = float(played.scores[played.seating == AGENT].mean())
         self.ablation: dict[str, Estimate] = {}  # The win rate lost without each skill.
         self.versus: Evaluation | None = None
+        self._without: dict[str, Evaluation] = {}
 
     def __repr__(self) -> str:
         low, high = self.interval
         return (
             f"<{self.agent} won {self.win_rate:.1%} ({low:.1%} to {high:.1%}) "
-            f"of {self.games} games against {', '.join(self.opponents)}>"
+            f"of {sheets.counted(self.games, 'game')} against {', '.join(self.opponents)}"
+            f"{'' if self.is_complete else ', incomplete'}>"
         )
+
+    def _repr_html_(self) -> str:
+        data = self._summary()
+        tables = [sheets.win_rates(data), *([sheets.ablation(data)] if self.ablation else [])]
+        notes = [sheets.matchup(data), sheets.incomplete(data)]
+        return sheets.html([*tables, sheets.points(data)], notes)
 
     @property
     def habits(self) -> dict[str, Any]:
@@ -50,27 +60,34 @@ class Evaluation(Findings):
     @cached_property
     def _habits(self) -> list[dict[str, Any]]:
         opponents_together = [0] + [1] * (len(self.played.names) - 1)
-        return habits(self.played, self._habit_games, opponents_together)
+        return habits(self.played, self._settings["habit_games"], opponents_together)
 
     def difference(self, other: "Evaluation") -> Estimate:
-        """This win rate less the other's, paired by seed."""
+        """This win rate less the other's, paired by seed, on the games that both have played."""
         for setting in ("seed", "games", "rules", "opponents"):
             mine, theirs = getattr(self, setting), getattr(other, setting)
-            if mine != theirs:
+            if mine != theirs and (setting != "games" or (self.is_complete and other.is_complete)):
                 raise ValueError(
                     f"evaluations are compared on the same {setting}, "
                     f"not on {brief(mine)} and {brief(theirs)}"
                 )
-        wins, games = self.played.by_seed(AGENT)
-        return difference(wins, other.played.by_seed(AGENT)[0], games)
+        shared = min(self.games, other.games)
+        wins, games = self.played.by_seed(AGENT, shared)
+        return difference(wins, other.played.by_seed(AGENT, shared)[0], games)
 
     def to_dict(self) -> dict[str, Any]:
+        summary = self._summary()
+        if self._settings["habit_games"]:
+            summary["habits"], summary["opponent_habits"] = self._habits
+        return summary
+
+    def _summary(self) -> dict[str, Any]:
         summary = {
             "format": FORMAT,
             "agent": self.agent,
             "opponents": self.opponents,
-            "rules": self.rules.to_dict(),
-            "seed": self.seed,
+            **self._settings,
+            "complete": self.is_complete,
             "games": self.games,
             "win_rate": self.win_rate,
             "interval": list(self.interval),
@@ -82,14 +99,17 @@ class Evaluation(Findings):
         if other := self.versus:
             summary["versus"] = {
                 "agent": other.agent,
+                "games": other.games,
                 "win_rate": other.win_rate,
                 "interval": list(other.interval),
                 "difference": self.difference(other).to_dict("value"),
             }
         if self.ablation:
-            summary["ablation"] = {s: lost.to_dict("lost") for s, lost in self.ablation.items()}
-        if self._habit_games:
-            summary["habits"], summary["opponent_habits"] = self._habits
+            summary["ablation"] = {
+                skill: self.ablation[skill].to_dict("lost")
+                | {"games": other.games, "win_rate": other.win_rate}
+                for skill, other in self._without.items()
+            }
         return summary
 
     def _matches(self) -> Sequence[tuple[Played, bool]]:
@@ -116,7 +136,8 @@ def evaluate(
     Agents are whatever `load_agent` takes. `versus` is a second agent to play the same games, and
     `ablation` plays them again with `greedy` taking over each skill. By default, long runs of named
     agents use every core, and agents given as objects stay in this process. An agent that raises
-    or moves illegally stops the run with an `AgentError`.
+    or moves illegally stops the run with an `AgentError`. That, or any other exception that stops
+    play, such as a KeyboardInterrupt, has the result so far as its `partial`.
     """
     referee = Referee(rules, seed, workers, batch_size, progress)
     games = whole_number("games", games, 1, MAX_GAMES)
@@ -129,12 +150,17 @@ def evaluate(
         entrants.append(enter(versus, deterministic))
 
     seating = rotated(np.array([lineup]), games)
-    lots = referee.play([Match((each, *rivals), seating) for each in entrants])
-    whole, *others = (Evaluation(played, referee.seed, habit_games) for played in lots)
-    if versus is not None:
-        whole.versus = others.pop()
-    whole.ablation = dict(zip(skills, map(whole.difference, others), strict=True))
-    return whole
+    settings = referee.settings(entrant) | {"habit_games": habit_games, "planned_games": games}
+
+    def summarize(lots: list[Played]) -> Evaluation:
+        whole, *others = results = [Evaluation(played, settings) for played in lots]
+        whole.is_complete = sum(each.games for each in results) == games * len(entrants)
+        whole._without = dict(zip(skills, others, strict=False))
+        whole.ablation = {skill: whole.difference(each) for skill, each in whole._without.items()}
+        whole.versus = others[-1] if len(others) > len(skills) else None
+        return whole
+
+    return referee.play([Match((each, *rivals), seating) for each in entrants], summarize)
 
 
 def _rivals(opponents: Any, players: int, deterministic: bool) -> tuple[list[Entrant], list[int]]:

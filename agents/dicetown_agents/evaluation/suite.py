@@ -9,9 +9,11 @@ from statistics import fmean
 from types import MappingProxyType
 from typing import Any
 
+from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.entrants import Spec, enter
 from dicetown_agents.evaluation.executors import Executor, executor_for
 from dicetown_agents.evaluation.exports import FORMAT
+from dicetown_agents.evaluation.intervals import Estimate, mean_of
 from dicetown_agents.evaluation.solo import Evaluation, evaluate
 from dicetown_env import Rules, __version__
 from dicetown_env.checks import one_of
@@ -56,6 +58,12 @@ class Scorecard:
     def mean_win_rate(self) -> float:
         return fmean(result.win_rate for result in self.results.values())
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of `mean_win_rate`."""
+        rates = [Estimate(result.win_rate, result.interval) for result in self.results.values()]
+        return mean_of(rates).interval
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -63,11 +71,16 @@ class Scorecard:
             "agent": self.agent,
             "complete": self.is_complete,
             "mean_win_rate": self.mean_win_rate,
+            "interval": list(self.interval),
             "tasks": {
                 name: result.to_dict() | {"decisions": float(result.played.results.lengths.mean())}
                 for name, result in self.results.items()
             },
         }
+
+    def _repr_html_(self) -> str:
+        data = self.to_dict()
+        return sheets.html([sheets.scorecard(data)], [sheets.suite_score(data)])
 
 
 def score(
@@ -79,24 +92,32 @@ def score(
     deterministic: bool = False,
     progress: bool = False,
 ) -> Scorecard:
-    """Play every task, or those named. `games` replaces each task's own count, for slow agents."""
+    """Play every task, or those named. `games` replaces each task's own count, for slow agents.
+
+    An exception that stops play has the scorecard so far as its `partial`.
+    """
     names = [tasks] if isinstance(tasks, str) else TASKS if tasks is None else tasks
-    chosen = {name: TASKS[name] for name in (one_of("task", each, TASKS) for each in names)}
+    chosen = dict.fromkeys(one_of("task", name, TASKS) for name in names)
     if not chosen:
         raise ValueError(f"name at least one task of {', '.join(TASKS)}")
-    entrant = enter(agent, deterministic)
-    with executor_for(workers, entrant.live) as executor:
-        results = {
-            name: evaluate(
-                entrant,
-                task.opponents,
-                task.games if games is None else games,
-                task.rules,
-                task.seed,
-                executor,
-                habit_games=0,
-                progress=progress,
-            )
-            for name, task in chosen.items()
-        }
+    entrant, results = enter(agent, deterministic), {}
+    try:
+        with executor_for(workers, entrant.live) as executor:
+            for name in chosen:
+                task = TASKS[name]
+                results[name] = evaluate(
+                    entrant,
+                    task.opponents,
+                    task.games if games is None else games,
+                    task.rules,
+                    task.seed,
+                    executor,
+                    habit_games=0,
+                    progress=progress,
+                )
+    except (Exception, KeyboardInterrupt) as error:
+        if begun := getattr(error, "partial", None):
+            results[name] = begun
+        vars(error)["partial"] = Scorecard(entrant.name, results) if results else None
+        raise
     return Scorecard(entrant.name, results)

@@ -23,13 +23,13 @@ class WorkerProcesses:
     """Loky's workers never import the main module, so scripts need no guard and notebooks work.
 
     Each watches two pipes that only the parent holds open, so that even SIGKILL closes them. When
-    the first closes, its task gets a SIGTERM. It leaves only after the second, because loky kills
+    the first closes, its job gets a SIGTERM. It leaves only after the second, because loky kills
     all workers as soon as one has left.
     """
 
     def __init__(self, workers: int) -> None:
         (wanted, self._wanted), (alive, self._alive) = Pipe(duplex=False), Pipe(duplex=False)
-        self._jobs: list[Future[Any]] = []
+        self._futures: list[Future[Any]] = []
         self._pool = loky.ProcessPoolExecutor(
             workers,
             timeout=_IDLE_SECONDS,
@@ -38,14 +38,14 @@ class WorkerProcesses:
             env=_ONE_THREAD,
         )
 
-    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any], /) -> Iterator[Any]:
-        jobs = self._jobs = []
+    def map(self, function: Callable[[Any], Any], jobs: Iterable[Any], /) -> Iterator[Any]:
+        futures = self._futures = []
         try:
-            jobs.extend(self._pool.submit(_run, function, task) for task in tasks)
-            for job in jobs:
-                if isinstance(job.exception(), KeyboardInterrupt):
+            futures.extend(self._pool.submit(_run, function, job) for job in jobs)
+            for future in futures:
+                if isinstance(future.exception(), KeyboardInterrupt):
                     raise ChildProcessError("a worker process was stopped by a signal")
-                yield job.result()
+                yield future.result()
         except pickle.PicklingError as error:
             raise ValueError(
                 "an agent cannot be pickled for the workers: give it as module:attribute, "
@@ -60,7 +60,7 @@ class WorkerProcesses:
     def close(self) -> None:
         try:
             self._wanted.close()
-            wait([job for job in self._jobs if job.running()], GRACE_SECONDS)
+            wait([future for future in self._futures if future.running()], GRACE_SECONDS)
         finally:
             self._pool.shutdown(kill_workers=True)
             self._alive.close()
@@ -84,13 +84,13 @@ def _interrupt(*_: object) -> None:
             raise KeyboardInterrupt
 
 
-def _run(function: Callable[[Any], Any], task: Any) -> Any:
+def _run(function: Callable[[Any], Any], job: Any) -> Any:
     with _busy:
         try:
             if _stopped.is_set():
                 raise KeyboardInterrupt
-            return function(task)
-        except KeyboardInterrupt:  # The task may have handled the signal itself.
+            return function(job)
+        except KeyboardInterrupt:  # The job may have handled the signal itself.
             _stopped.set()
             raise
 
@@ -99,7 +99,7 @@ def _watch(wanted: Any, alive: Any) -> None:
     with suppress(EOFError, OSError):
         wanted.recv()
     if os.name == "posix":
-        os.kill(os.getpid(), signal.SIGTERM)  # Unlike the call below, it wakes a task that waits.
+        os.kill(os.getpid(), signal.SIGTERM)  # Unlike the call below, it wakes a job that waits.
     else:
         signal.raise_signal(signal.SIGTERM)
     with suppress(EOFError, OSError):

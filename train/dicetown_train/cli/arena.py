@@ -9,7 +9,10 @@ import argparse
 
 from dicetown_agents import Arena, arena
 from dicetown_agents.evaluation import sheets
+from dicetown_agents.evaluation.tournament import total_games
+from dicetown_env.checks import typed_int
 from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
+from dicetown_train.cli.rule_flags import rules_from
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import Workers
 
@@ -17,7 +20,9 @@ from dicetown_train.cli.worker_flags import Workers
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("agents", nargs="+", metavar="AGENT", help=f"two or more, each {AGENT_HELP}")
-    add("--games", type=int, default=1000, metavar="N", help="for each pairing (default 1000)")
+    add(
+        "--games", type=typed_int, default=1000, metavar="N", help="for each pairing (default 1000)"
+    )
     add_shared_flags(parser)
 
 
@@ -28,8 +33,8 @@ def run(args: argparse.Namespace) -> None:
 def _play(args: argparse.Namespace, workers: Workers) -> Arena:
     if len(args.agents) < 2:
         raise ValueError("an arena needs two or more agents; for one, use dicetown eval")
-    entrants = entered(args.agents, args)
-    return arena([entrants[spec] for spec in args.agents], **shared_options(args, workers))
+    total_games(len(args.agents), rules_from(args).players, args.games)  # Before any is loaded.
+    return arena(entered(args.agents, args), **shared_options(args, workers))
 
 
 def _show(data: sheets.Data) -> None:
@@ -40,10 +45,8 @@ def _show(data: sheets.Data) -> None:
             print_sheet(sheets.habit(data, topic))
         print_sheet(sheets.cards_compared(data))
     print_sheet(sheets.points(data))
-    print_text(
-        f"\nWin rates with 95% intervals: {data['games']:,} games a pairing, "
-        f"{sheets.setting(data)}; "
-        f"an equal player wins {sheets.percent(1 / data['rules']['players'])}"
-    )
+    print_sheet(sheets.mixed_tables(data))
+    print_text(f"\nWin rates with 95% intervals: {sheets.pairings(data)}")
     print_sheet(sheets.cross_play(data))
     print_sheet(sheets.ladder(data))
+    print_text("\n".join(["", *sheets.remarks(data)]))

@@ -7,11 +7,18 @@ examples:
 """
 
 import argparse
-import os
 
 from dicetown_agents import Evaluation, evaluate
 from dicetown_agents.evaluation import sheets
-from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
+from dicetown_env.checks import typed_int
+from dicetown_train.cli.judging import (
+    AGENT_HELP,
+    add_shared_flags,
+    entered,
+    judge,
+    listed,
+    shared_options,
+)
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import Workers
 
@@ -26,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help="one kind, or one for each other seat, clockwise (default greedy)",
     )
-    add("--games", type=int, default=2000, metavar="N", help="default 2000")
+    add("--games", type=typed_int, default=2000, metavar="N", help="default 2000")
     add("--versus", metavar="AGENT", help="compare with another agent on the same games")
     add(
         "--ablation",
@@ -41,17 +48,12 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _play(args: argparse.Namespace, workers: Workers) -> Evaluation:
-    opponents = [
-        spec
-        for given in args.opponents
-        for spec in ([given] if os.path.exists(given) else given.split(","))  # noqa: PTH110
-    ]
-    versus = [] if args.versus is None else [args.versus]
-    entrants = entered([args.agent, *opponents, *versus], args)
+    opponents, versus = listed(args.opponents), [] if args.versus is None else [args.versus]
+    agent, *others = entered([args.agent, *opponents, *versus], args)
     return evaluate(
-        entrants[args.agent],
-        [entrants[spec] for spec in opponents],
-        versus=entrants.get(args.versus),
+        agent,
+        others[: len(opponents)],
+        versus=others[-1] if versus else None,
         ablation=args.report is not None if args.ablation is None else args.ablation,
         **shared_options(args, workers),
     )
@@ -60,7 +62,8 @@ def _play(args: argparse.Namespace, workers: Workers) -> Evaluation:
 def _show(data: sheets.Data) -> None:
     """The win rate comes last, where it is still on the screen."""
     if habits := data.get("habits"):
-        print_text(f"Habits of {data['agent']}, in the first {habits['games']:,} games")
+        games = sheets.counted(habits["games"], "game")
+        print_text(f"Habits of {data['agent']}, counted in {games}")
         print_sheet(sheets.habit(data, "keep"))
         print_sheet(sheets.faces(habits))
         print_sheet(sheets.habit(data, "bribe"))
@@ -70,10 +73,9 @@ def _show(data: sheets.Data) -> None:
     if "ablation" in data:
         print_sheet(sheets.ablation(data))
     if "versus" in data:
-        print_sheet(sheets.versus(data))
+        print_sheet(sheets.win_rates(data))
     print_text(
-        f"\n{data['agent']} against {sheets.opposition(data)}: "
-        f"{data['games']:,} games, {sheets.setting(data)}\n"
+        f"\n{sheets.matchup(data)}\n"
         f"Win rate {sheets.percent(data['win_rate'])} "
         f"(95% interval {sheets.span(data['interval'])}); "
         f"an equal player wins {sheets.percent(1 / data['rules']['players'])}"

@@ -1,20 +1,27 @@
-"""What `eval` and `arena` share: flags, checks before play, and outputs after it."""
+"""What the commands that play matches share: flags, checks before play, and outputs after it."""
 
 import argparse
 import json
-import os
+import secrets
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dicetown_agents import AgentError
-from dicetown_agents.evaluation.entrants import Entrant, enter
-from dicetown_agents.evaluation.exports import INDEX, Findings, file_to_write, folder_to_fill
+from dicetown_agents.evaluation.entrants import Entrant, enter_all
+from dicetown_agents.evaluation.exports import Findings
 from dicetown_agents.evaluation.habits import HABIT_GAMES
-from dicetown_agents.evaluation.sheets import Data, rule_flags
+from dicetown_agents.evaluation.outputs import INDEX, file_to_write, folder_to_fill, holds_output
+from dicetown_agents.evaluation.sheets import Data, incomplete, rule_flags
+from dicetown_agents.loading import agent_file
+from dicetown_env.checks import typed_int
+from dicetown_env.files import write_atomically
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_train.cli.sheets import print_text
 from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.cli.worker_flags import Workers, add_worker_flags, workers_from
 
@@ -26,13 +33,13 @@ AGENT_HELP = (
 
 def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--seed", type=int, default=0, metavar="N", help="fixes all the luck (default 0)")
+    add("--seed", type=typed_int, default=0, metavar="N", help="fixes all the luck (default 0)")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
-    add("--batch-size", type=int, metavar="N", help="games played side by side in a process")
+    add("--batch-size", type=typed_int, metavar="N", help="games played side by side in a process")
     add(
         "--habit-games",
-        type=int,
+        type=typed_int,
         default=HABIT_GAMES,
         metavar="N",
         help=f"games to count keeps, bribes and cards in (default {HABIT_GAMES}; 0 for none)",
@@ -55,11 +62,16 @@ def shared_options(args: argparse.Namespace, workers: Workers) -> dict[str, Any]
     }
 
 
-def entered(specs: Iterable[str], args: argparse.Namespace) -> dict[str, Entrant]:
+def listed(specs: Sequence[str]) -> list[str]:
+    """Agents may be parted by commas too."""
+    parts = (part for spec in specs for part in ([spec] if agent_file(spec) else spec.split(",")))
+    return [part for part in parts if part.strip()]
+
+
+def entered(specs: Sequence[str], args: argparse.Namespace) -> list[Entrant]:
     """Load each agent once, and say which were trained under other rules than these."""
-    rules = rules_from(args)
-    entrants = {spec: enter(spec, args.deterministic) for spec in dict.fromkeys(specs)}
-    for entrant in entrants.values():
+    rules, entrants = rules_from(args), enter_all(specs, args.deterministic)
+    for entrant in dict.fromkeys(entrants):
         trained = entrant.trained_under
         if trained is not None and trained != rules:
             then, now = (rule_flags(r.to_dict()) or "the default rules" for r in (trained, rules))
@@ -72,15 +84,14 @@ def entered(specs: Iterable[str], args: argparse.Namespace) -> dict[str, Entrant
 
 @contextmanager
 def playing(args: argparse.Namespace, failures: str | None = None) -> Iterator[Workers]:
-    """Keep --json output clean, and save a game that an agent fails in, in `failures` if given."""
+    """Keep output for programs clean, and save a game that an agent fails in, in `failures`."""
+    clean = args.json or getattr(args, "markdown", False)
     try:
-        with (
-            prints_sent_to_stderr() if args.json else nullcontext(),
-            workers_from(args) as workers,
-        ):
+        with prints_sent_to_stderr() if clean else nullcontext(), workers_from(args) as workers:
             yield workers
     except AgentError as error:
-        raise ValueError(f"{error}\n{_saved(error, failures)}") from error
+        error.add_note(f"DICETOWN_TRACEBACK=1 shows a traceback. {_saved(error, failures)}")
+        raise
 
 
 def judge(
@@ -88,21 +99,60 @@ def judge(
     play: Callable[[argparse.Namespace, Workers], Findings],
     show: Callable[[Data], None],
 ) -> None:
+    """However play ends, each output that can be made is made, the files first."""
     _check_outputs(args)
-    with playing(args, args.save_games) as workers:
-        findings = play(args, workers)
-    if args.json:
-        print(json.dumps(findings.to_dict()))
-    else:
-        show(findings.to_dict())
-    for path, write in (
-        (args.report, findings.write_report),
-        (args.csv, findings.write_csv),
-        (args.save_games, findings.save_games),
-    ):
-        if path is not None:
-            write(path, args.overwrite)
-            print(f"Wrote {path}", file=sys.stderr)
+    findings, steps = None, None
+    failures: list[OSError] = []
+    try:
+        with playing(args, args.save_games) as workers:
+            findings = play(args, workers)
+        steps = _outputs(args, findings, show)
+        _make(steps, failures)
+    except (Exception, KeyboardInterrupt) as error:
+        findings = findings or getattr(error, "partial", None)
+        if findings is not None:  # An interrupt may have come while they were being written.
+            _make(steps if steps is not None else _outputs(args, findings, show), failures)
+        for failure in failures:
+            error.add_note(f"dicetown: error: {failure}")
+        raise
+    if failures:
+        raise OSError("\n".join(map(str, failures))) from failures[0]
+
+
+def _outputs(
+    args: argparse.Namespace, findings: Findings, show: Callable[[Data], None]
+) -> list[Callable[[], None]]:
+    def save(write: Callable[[Path, bool], None], name: str) -> None:
+        path = Path(name).expanduser()
+        if not findings.is_complete and holds_output(path):  # A part never replaces a whole.
+            path = path.resolve().with_suffix(f".incomplete{path.suffix}")
+        write(path, args.overwrite)
+        print(f"Wrote {path}{'' if findings.is_complete else ' (incomplete)'}", file=sys.stderr)
+
+    def tell() -> None:
+        data = findings.to_dict()
+        if args.json:
+            print(json.dumps(data))
+            return
+        show(data)
+        if not findings.is_complete:
+            print_text(incomplete(data))
+
+    files = (
+        (findings.write_csv, args.csv),
+        (findings.write_report, args.report),
+        (findings.save_games, args.save_games),
+    )
+    return [*(partial(save, write, name) for write, name in files if name is not None), tell]
+
+
+def _make(steps: list[Callable[[], None]], failures: list[OSError]) -> None:
+    while steps:
+        try:
+            steps[0]()
+        except OSError as failure:
+            failures.append(failure)
+        del steps[0]
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
@@ -117,9 +167,10 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _saved(error: AgentError, folder: str | None) -> str:
-    folder = folder and os.path.expanduser(folder)  # noqa: PTH111
-    with tempfile.NamedTemporaryFile(
-        "w", prefix="dicetown-failure-", suffix=".json", dir=folder, delete=False
-    ) as file:
-        json.dump(error.record, file)
-    return f"DICETOWN_TRACEBACK=1 shows a traceback. That game's record is in {file.name}"
+    try:
+        path = Path(folder or tempfile.gettempdir()).expanduser()
+        path /= f"dicetown-failure-{secrets.token_hex(4)}.json"
+        write_atomically(path, json.dumps(error.record))
+    except OSError as failure:
+        return f"That game's record could not be saved: {failure}"
+    return f"That game's record is in {path}"

@@ -10,11 +10,12 @@ import argparse
 import json
 
 from dicetown_agents import load_agent
-from dicetown_agents.evaluation.exports import file_to_write
+from dicetown_agents.evaluation.outputs import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
 from dicetown_env.checks import typed_int
 from dicetown_env.core.state import MAX_PLAYERS
+from dicetown_env.files import write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 
@@ -76,5 +77,5 @@ def run(args: argparse.Namespace) -> None:
         play_in_text(sitting)
     finally:
         if saved:
-            saved.write_text(json.dumps(sitting.game.record()) + "\n", encoding="utf-8")
+            write_atomically(saved, json.dumps(sitting.game.record()) + "\n")
             print(f"Wrote {saved}")

@@ -10,11 +10,11 @@ import argparse
 from pathlib import Path
 
 from dicetown_agents import load_agent
-from dicetown_agents.evaluation.exports import file_to_write
+from dicetown_agents.evaluation.outputs import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
 from dicetown_env.checks import typed_int, whole_number
-from dicetown_env.files import read_json
+from dicetown_env.files import read_json, write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
 
 
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         return
     page = replay_page(reviewed, args.file.name, args.seat)
     if html:
-        html.write_text(page, encoding="utf-8")
+        write_atomically(html, page)
         print(f"Wrote {html}")
     else:
         serve(page_app(page), args.port, not args.no_browser)

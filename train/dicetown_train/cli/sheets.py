@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from dicetown_agents.evaluation.sheets import Sheet
+from dicetown_agents.evaluation.sheets import Sheet, words
 
 _WIDEST_COLUMN = 32  # Longer names are folded.
 _GAP = 3
@@ -19,7 +19,8 @@ def print_text(text: str) -> None:
 
 def print_sheet(sheet: Sheet) -> None:
     """Columns that do not fit the terminal go on in another table."""
-    console, lines = _console(), [[sheet.title, *sheet.columns], *sheet.rows]
+    lines = [list(map(_folded, row)) for row in ([sheet.title, *sheet.columns], *sheet.rows)]
+    console = _console()
     widths = [
         min(_WIDEST_COLUMN, max(cell_len(line) for cell in column for line in cell.split("\n")))
         for column in zip(*lines, strict=True)
@@ -33,10 +34,21 @@ def print_sheet(sheet: Sheet) -> None:
                 overflow="fold",
                 max_width=_WIDEST_COLUMN,
             )
-        for row in sheet.rows:
+        for row in lines[1:]:
             table.add_row(*(row[column] for column in columns))
         console.print()
         console.print(table)
+
+
+def _folded(cell: str) -> str:
+    if "\n" in cell:
+        return cell
+    lines = [""]
+    for word in words(cell):
+        if lines[-1] and cell_len(lines[-1] + word) > _WIDEST_COLUMN:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(lines)
 
 
 def _side_by_side(widths: list[int], room: int) -> Iterator[list[int]]:

@@ -1,0 +1,64 @@
+"""Checks on where output goes, so that long work never ends with nowhere to put it."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+
+INDEX = "games.csv"
+_RECORD = re.compile(r"game-\d{6,}\.json")
+_OVERWRITE = "add --overwrite (in Python, overwrite=True)"
+
+PathLike = str | os.PathLike[str]
+
+
+def file_to_write(path: PathLike, overwrite: bool) -> Path:
+    """Check that a file can be written there, and make its folder."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder; give the name of a file")
+    if holds_output(path) and not overwrite:
+        raise FileExistsError(f"{path} exists; give another name, or {_OVERWRITE}")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(f"{path} is read-only; give another name")
+    if not path.is_symlink() and (path.is_file() or not path.exists()):
+        writable_folder(path.parent)
+    return path
+
+
+def folder_to_fill(path: PathLike, overwrite: bool) -> Path:
+    """Check that records can be saved there, and make it."""
+    path = writable_folder(path)
+    if holds_output(path) and not overwrite:
+        raise FileExistsError(f"{path} holds games; give another folder, or {_OVERWRITE}")
+    return path
+
+
+def holds_output(path: Path) -> bool:
+    """It is a file with something in it, or a folder with saved games."""
+    if path.is_dir():
+        return bool(records_in(path)) or (path / INDEX).exists()
+    return path.is_file() and path.stat().st_size > 0
+
+
+def records_in(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if _RECORD.fullmatch(path.name)]
+
+
+def writable_folder(path: PathLike) -> Path:
+    folder = Path(path).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        scratch_folder(folder).rmdir()
+    except FileExistsError:
+        raise NotADirectoryError(f"{folder} is a file, not a folder") from None
+    except OSError as error:
+        raise type(error)(f"cannot write in {folder}: {error.strerror}") from None
+    return folder
+
+
+def scratch_folder(parent: Path) -> Path:
+    """A new, hidden one. On Windows, `tempfile` hangs where it may not write."""
+    folder = parent / f".{secrets.token_hex(6)}.partial"
+    folder.mkdir()
+    return folder

@@ -1,0 +1,23 @@
+from itertools import count
+
+import pytest
+
+from dicetown_agents.evaluation import chunks, matches
+
+
+@pytest.fixture
+def stop_after(monkeypatch):
+    """Call it with a number of chunks to play in this process, and the error to raise then."""
+
+    def arrange(played, error):
+        calls = count()
+
+        def play(chunk):
+            if next(calls) == played:
+                raise error
+            return chunks.play(chunk)
+
+        monkeypatch.setattr(matches, "play", play)
+        monkeypatch.setattr("dicetown_agents.evaluation.executors._START_SECONDS", float("inf"))
+
+    return arrange
