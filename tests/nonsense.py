@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 
+from asking import answer
 from dicetown_agents import load_agent
-from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES, OBSERVATION, Game, Rules
 
 VERBS = np.array([name.split()[0] for name in ACTION_NAMES])
@@ -43,4 +43,4 @@ if __name__ == "__main__":
     cases = int(sys.argv[1])
     assert answered("expert", cases) > cases / 2
     game = Game(Rules(players=2), 0)
-    game.step(Seated(load_agent("search:5")).in_game(game, game.actor, TurnCounter(1, 0)))
+    game.step(answer(load_agent("search:5"), game, game.actor))

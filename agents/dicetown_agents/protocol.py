@@ -2,41 +2,61 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_env import ACTION_NAMES, OBSERVATION, Game
-from dicetown_env.core.state import MAX_LEGAL
+from dicetown_env.checks import brief
+from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 
 Observations = NDArray[np.float32]
 Masks = NDArray[np.int8]
 Actions = NDArray[np.int64]
 
 
+def _untold(*_: Any) -> NoReturn:
+    raise ValueError("these turns were made by hand, with no game behind them")
+
+
+class Events(Protocol):
+    def __call__(self, row: int, since: int = 0) -> list[dict[str, Any]]: ...
+
+
 @dataclass(frozen=True)
 class Turns:
-    """Whose decision each row is. An `act` with a third parameter, `turns`, is given one."""
+    """Whose decision each row is, and what that seat knows. Ask before the games move on."""
 
     keys: NDArray[np.uint64]  # Random bits, fixed by the run's seed, game, seat and decision.
     ids: NDArray[np.int64]  # Constant for one seat in one game.
     first: NDArray[np.bool_]  # It is that seat's first decision.
-    sample_world: Callable[[int, int], Game]  # From a row and a seed.
+    sample_world: Callable[[int, int], Game] = field(repr=False)  # From a row and a seed.
+    # What `Game.view` and `Game.events` give a row's seat:
+    view: Callable[[int], dict[str, Any]] = field(default=_untold, repr=False)
+    events: Events = field(default=cast(Events, _untold), repr=False)
+
+    @property
+    def seats(self) -> NDArray[np.int64]:
+        return self.ids % MAX_PLAYERS
 
     def rows(self, chosen: NDArray[np.int64]) -> "Turns":
         """The turns of some rows, for an agent that passes those on to another."""
+        rows = np.arange(len(self.ids))[chosen]
         return Turns(
-            self.keys[chosen],
-            self.ids[chosen],
-            self.first[chosen],
-            lambda row, seed: self.sample_world(int(chosen[row]), seed),
+            self.keys[rows],
+            self.ids[rows],
+            self.first[rows],
+            lambda row, seed: self.sample_world(int(rows[row]), seed),
+            lambda row: self.view(int(rows[row])),
+            lambda row, since=0: self.events(int(rows[row]), since),
         )
 
 
 class Agent(Protocol):
-    """May also offer `probabilities(observations, masks)` and `values(observations)`."""
+    """May also offer `probabilities(observations, masks)`, `values(observations)` and
+    `forget(ids)`. Any of its methods that has a parameter `turns` is given the `Turns`."""
 
     def act(self, observations: Observations, masks: Masks) -> Actions:
         """One legal action index for each row."""
@@ -47,11 +67,43 @@ class AgentWithTurns(Protocol):
     def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions: ...
 
 
-def takes_turns(agent: Any) -> bool:
-    try:
-        return "turns" in inspect.signature(agent.act).parameters
-    except ValueError:  # An extension type may have no signature.
-        return False
+class Player:
+    """An agent, asked in the way that it wants to be."""
+
+    def __init__(self, agent: Any) -> None:
+        self.agent, self.name = agent, type(agent).__name__
+        self.forgets = hasattr(agent, "forget")
+        self._parameters: dict[str, set[str]] = {}
+
+    def takes(self, method: str, parameter: str) -> bool:
+        if method not in self._parameters:
+            try:
+                names = set(inspect.signature(getattr(self.agent, method)).parameters)
+            except ValueError:  # An extension type may have no signature.
+                names = set()
+            self._parameters[method] = names
+        return parameter in self._parameters[method]
+
+    def call(self, method: str, *arguments: Any, **offered: Any) -> Any:
+        """Of the `offered` keywords, the method gets those that it names."""
+        wanted = {name: value for name, value in offered.items() if self.takes(method, name)}
+        return getattr(self.agent, method)(*arguments, **wanted)
+
+    def act(self, observations: Any, masks: Any, turns: Turns | None) -> Actions:
+        return self.checked("act", self.call("act", observations, masks, turns=turns), len(masks))
+
+    def checked(self, method: str, answer: Any, rows: int) -> Actions:
+        actions = np.asarray(answer)
+        if actions.shape != (rows,) or actions.dtype.kind not in "iu":
+            raise ValueError(
+                f"{self.name}.{method} must return {rows} action indices, "
+                f"one for each row, not {brief(answer)}"
+            )
+        return actions
+
+    def forget(self, ids: NDArray[np.int64]) -> None:
+        if self.forgets and len(ids):
+            self.agent.forget(ids)
 
 
 def checked_batch(observations: ArrayLike, masks: ArrayLike) -> tuple[Observations, Masks]:

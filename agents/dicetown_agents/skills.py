@@ -1,12 +1,9 @@
 """The game's three skills, and an agent that shares them out between two others."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dicetown_agents.protocol import Actions, Agent, Turns, checked_batch
-from dicetown_agents.runner.seating import Seated
+from dicetown_agents.protocol import Actions, Agent, Player, Turns, checked_batch
 from dicetown_env import OBSERVATION
 from dicetown_env.checks import one_of
 from dicetown_env.core.agenda import Decision
@@ -39,15 +36,22 @@ class Handover:
 
     def __init__(self, agent: Agent, skill: str, stand_in: Agent) -> None:
         self._skill = SKILLS.index(one_of("skill", skill, SKILLS))
-        self._agent, self._stand_in = Seated(agent), Seated(stand_in)
+        self._agent, self._stand_in = Player(agent), Player(stand_in)
         # Those that either was trained under, if it is a policy.
         self.rules = getattr(agent, "rules", None) or getattr(stand_in, "rules", None)
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         observations, masks = checked_batch(observations, masks)
         handed = skill_of(observations) == self._skill
-        given: Any = turns
-        theirs = self._stand_in.act(observations.copy(), masks.copy(), given).astype(np.int64)
+        theirs = self._stand_in.act(observations.copy(), masks.copy(), turns).astype(np.int64)
         return np.where(
-            handed, theirs, self._agent.act(observations, masks, given).astype(np.int64)
+            handed, theirs, self._agent.act(observations, masks, turns).astype(np.int64)
         )
+
+    def forget(self, ids: NDArray[np.int64]) -> None:
+        self._agent.forget(ids)
+        if self._stand_in.agent is not self._agent.agent:
+            self._stand_in.forget(ids)
+
+    def __repr__(self) -> str:
+        return f"Handover({self._agent.agent!r}, {SKILLS[self._skill]!r}, {self._stand_in.agent!r})"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from asking import answer
 from dicetown_agents import load_agent
-from dicetown_agents.runner.seating import Seated, TurnCounter
 from dicetown_env import ACTION_NAMES
 from tabletop import Table, hand, miner, robber, sheriff
 
@@ -12,7 +12,7 @@ LAST_ROUND = {"deed_row": [1], "deed_deck": []}
 
 def choice(bot, table, seed=0):
     game = table.game
-    return ACTION_NAMES[Seated(load_agent(bot)).in_game(game, game.actor, TurnCounter(1, seed))]
+    return ACTION_NAMES[answer(load_agent(bot), game, game.actor, seed)]
 
 
 def first_roll(cup, **keys):

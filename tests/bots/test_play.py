@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import nonsense
+from asking import answer
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.bots.styles import STYLES
-from dicetown_agents.runner.seating import Seated, TurnCounter
+from dicetown_agents.runner import Runner, TurnCounter
 from dicetown_env import Batch, Game, Rules
 from playouts import games_at_every_decision, some_rules
 
@@ -20,7 +21,9 @@ SCRIPTED = [*STYLES, "expert"]
 
 def turn_of(batch, slots=None):
     slots = np.arange(len(batch)) if slots is None else np.array(slots)
-    turns = TurnCounter(len(batch), 0).in_batch(batch, slots)
+    turns = TurnCounter(len(batch), 0).next(
+        slots, batch.actors, lambda row: (batch.game(slots[row]), batch.actors[slots[row]])
+    )
     return batch.observations[slots], batch.masks[slots], turns
 
 
@@ -31,21 +34,20 @@ def win_rate(agent, opponents, games, **options):
 @pytest.mark.parametrize(("bot", "games"), [*((bot, 150) for bot in SCRIPTED), ("search:70", 4)])
 def test_it_finishes_games_under_any_rules(bot, games):
     batch = Batch([some_rules(seed) for seed in range(games)], restart=False)
-    agent, counter = Seated(load_agent(bot)), TurnCounter(games, 0)
-    while len(slots := np.flatnonzero(batch.actors >= 0)):
-        actions = np.zeros(games, int)
-        actions[slots] = agent.in_batch(batch, slots, counter)
-        assert batch.masks[slots, actions[slots]].all()
-        batch.step(actions)
+    runner, slots = Runner(batch, 0), np.arange(games)
+    runner.enter(0, load_agent(bot))
+    runner.start(slots, batch.seeds, [0] * 5, slots)
+    runner.play()  # It raises at an illegal action.
+    assert (batch.actors == -1).all()
 
 
 @pytest.mark.parametrize("bot", ["expert", "briber", "search:100"])
 def test_it_answers_every_kind_of_decision(bot):
-    agent = Seated(load_agent(bot))
+    agent = load_agent(bot)
     for games in games_at_every_decision().values():
         for game in games:
             seat = game.actors[-1]
-            assert agent.in_game(game, seat, TurnCounter(1, 0)) in game.legal_actions(seat)
+            assert answer(agent, game, seat) in game.legal_actions(seat)
 
 
 @pytest.mark.parametrize("bot", ["honest_sheriff", "expert", "search:100"])
@@ -60,11 +62,11 @@ def test_answers_depend_on_the_keys_and_not_on_the_batch_or_the_seed(bot):
 
 
 def test_search_cannot_tell_games_apart_that_its_seat_cannot():
-    agent = Seated(load_agent("search:200"))
+    agent = load_agent("search:200")
     for kind in ("keep", "bid", "saloon_victim", "drink"):
         for game in games_at_every_decision()[kind]:
             twins = game, game.sample_world(game.actor, 5)
-            assert len({agent.in_game(twin, game.actor, TurnCounter(1, 0)) for twin in twins}) == 1
+            assert len({answer(agent, twin, game.actor) for twin in twins}) == 1
 
 
 def test_search_keeps_to_its_budget(monkeypatch):
@@ -74,7 +76,7 @@ def test_search_keeps_to_its_budget(monkeypatch):
     most = 0
     for game in games_at_every_decision()["keep"]:
         spent.clear()
-        Seated(load_agent("search:150")).in_game(game, game.actor, TurnCounter(1, 0))
+        answer(load_agent("search:150"), game, game.actor)
         most = max(most, sum(spent))
     assert 60 < most <= 150
 
@@ -87,7 +89,7 @@ def test_search_says_that_it_needs_turns():
 
 def test_search_refuses_the_worlds_of_another_game():
     game = Game(seed=1)
-    turns = TurnCounter(1, 0).in_game(Game(seed=2), Game(seed=2).actor)
+    *_, turns = TurnCounter(1, 0).in_game(Game(seed=2), Game(seed=2).actor)
     with pytest.raises(ValueError, match="no seat has this observation"):
         load_agent("search").act(game.observe(game.actor)[None], game.action_mask()[None], turns)
 

@@ -6,10 +6,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from dicetown_train.recipe_files import load_recipe, shipped_recipes
 
 import released
 from dicetown_env import OBSERVATION
+from dicetown_train.recipes.files import load_recipe, shipped_recipes
 
 SAMPLES = Path(__file__).parents[1] / "data" / "release-1"
 NAMES, FLAGS, LAYOUT, PLAY = (
@@ -31,10 +31,13 @@ def check_call(path, before, now):
     """Parameters keep their places and defaults. New ones come last, and have defaults."""
     in_place = [each for each in before if each[1].startswith("POSITIONAL")]
     assert now[: len(in_place)] == in_place, path
-    takes_any = any(kind == "VAR_KEYWORD" for _, kind, _ in now)
+    kinds = {kind for _, kind, _ in now}
     defaults = {name: default for name, kind, default in now if not kind.startswith("VAR")}
     for name, kind, default in before:
-        assert takes_any if kind == "VAR_KEYWORD" else defaults.pop(name) == default, (path, name)
+        assert kind in kinds if kind.startswith("VAR") else defaults.pop(name) == default, (
+            path,
+            name,
+        )
     assert None not in defaults.values(), path
 
 
@@ -59,8 +62,8 @@ def test_recipes_open_whole_and_are_still_shipped(path):
     assert path.stem in shipped_recipes()
     written, read = tomllib.loads(path.read_text()), load_recipe(path).to_dict()
     for key, value in written.items():
-        if key == "opponents" and isinstance(value, str):
-            value = {value: 1}
+        if key == "opponents" and not isinstance(value, dict):
+            value = dict.fromkeys([value] if isinstance(value, str) else value, 1)
         if key == "stages":
             assert [stage["after"] for stage in read[key]] == [stage["after"] for stage in value]
         else:

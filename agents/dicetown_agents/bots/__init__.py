@@ -13,7 +13,7 @@ from dicetown_agents.protocol import Agent
 BOTS: dict[str, Callable[[int], Agent]] = {
     "random": Random,
     "greedy": Greedy,
-    **{name: partial(Scripted, style=style) for name, style in STYLES.items()},
+    **{name: partial(Scripted, style=style, name=name) for name, style in STYLES.items()},
     "expert": Scripted,
     "search": Search,
 }

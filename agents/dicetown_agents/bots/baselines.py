@@ -92,12 +92,16 @@ def _act_randomly(masks: Array, keys: Array, out: Array) -> None:
 class Random(Bot):
     """Uniform over the legal actions."""
 
+    name = "random"
+
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:
         _act_randomly(masks, keys, out)
 
 
 class Greedy(Bot):
     """Keeps its commonest face, plays every card, takes what is worth most, and never bribes."""
+
+    name = "greedy"
 
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:
         _act_greedily(observations, masks, out)

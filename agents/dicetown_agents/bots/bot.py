@@ -21,8 +21,13 @@ NO_CHOICE = -1
 
 
 class Bot(ABC):
+    name: str  # As `load_agent` takes it.
+
     def __init__(self, seed: int = 0) -> None:
         self._luck = Luck(valid_seed(seed))
+
+    def __repr__(self) -> str:
+        return f"<{self.name}, a bot>"
 
     @abstractmethod
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:

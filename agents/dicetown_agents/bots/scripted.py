@@ -156,8 +156,11 @@ def _act(
 class Scripted(Bot):
     """Plays in one style, or in one for each number of players."""
 
-    def __init__(self, seed: int = 0, style: Style | Repertoire = EXPERT) -> None:
+    def __init__(
+        self, seed: int = 0, style: Style | Repertoire = EXPERT, name: str = "expert"
+    ) -> None:
         super().__init__(seed)
+        self.name = name
         self._styles = as_records((style,) * 4 if isinstance(style, Style) else style)
 
     def _choose(self, observations: Observations, masks: Masks, keys: Array, out: Actions) -> None:

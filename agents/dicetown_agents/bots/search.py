@@ -33,6 +33,7 @@ class Search(Scripted):
     def __init__(self, seed: int = 0, budget: int = DEFAULT_BUDGET) -> None:
         super().__init__(seed)
         self.budget = whole_number("the budget of search", budget, 1, MAX_BUDGET)
+        self.name = f"search:{self.budget}"
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         if turns is None:

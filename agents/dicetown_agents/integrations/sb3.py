@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from dicetown_agents.play.line_up import Opponents
-from dicetown_agents.play.seats import Seats
+from dicetown_agents.play.seats import Opponents, Seats
 from dicetown_env import ACTION_NAMES
 from dicetown_env.compiler import Array
 from dicetown_env.envs.spaces import vector_space
 from dicetown_env.extras import needs_extra
-from dicetown_env.render import render, valid_render_mode
+from dicetown_env.render import RENDER_FPS, render, valid_render_mode
 
 with needs_extra("train"):
     from stable_baselines3.common.monitor import Monitor
@@ -41,8 +40,9 @@ class DiceTownVecEnv(VecEnv):
     ) -> None:
         self._seats = Seats(num_envs, opponents, **options)
         self.render_mode = valid_render_mode(render_mode)
-        super().__init__(num_envs, vector_space(), spaces.Discrete(len(ACTION_NAMES)))
-        self._returns, self._lengths = np.zeros(num_envs), np.zeros(num_envs, np.int64)
+        super().__init__(self._seats.batch.size, vector_space(), spaces.Discrete(len(ACTION_NAMES)))
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": RENDER_FPS}
+        self._returns = np.zeros(self.num_envs)
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -50,10 +50,12 @@ class DiceTownVecEnv(VecEnv):
         return self._seeds
 
     def reset(self) -> Array:
-        self._seats.reset(self._seeds, {k: v for given in self._options for k, v in given.items()})
+        if any("position" in options for options in self._options):
+            raise ValueError("a vector environment takes no position")
+        self._seats.reset(self._seeds)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
+        self._returns[:] = 0
         return self._seats.batch.observations.copy()
 
     def step_async(self, actions: Array) -> None:
@@ -62,18 +64,18 @@ class DiceTownVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         rewards, endings = self._seats.step(self._actions)
         self._returns += rewards
-        self._lengths += 1
         done = np.zeros(self.num_envs, bool)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for slot, (observation, info) in endings.items():
-            episode = {"r": float(self._returns[slot]), "l": int(self._lengths[slot])}
+        for slot, (observation, info, truncated) in endings.items():
+            episode = {"r": float(self._returns[slot]), "l": int(self._seats.lengths[slot])}
             infos[slot] = info | {
                 "terminal_observation": observation,
-                "TimeLimit.truncated": False,
+                "TimeLimit.truncated": truncated,
                 "is_success": info["rank"] == 1,
                 "episode": episode,
             }
-            done[slot], self._returns[slot], self._lengths[slot] = True, 0, 0
+            done[slot], self._returns[slot] = True, 0
+        self._seats.start(dict.fromkeys(endings))
         return self._seats.batch.observations.copy(), rewards, done, infos
 
     def action_masks(self) -> Array:
@@ -93,7 +95,7 @@ class DiceTownVecEnv(VecEnv):
         return self.env_method("render")
 
     def _render(self, slot: int) -> Any:
-        game, seat = self._seats.batch.game(slot), int(self._seats.seats[slot])
+        game, seat = self._seats.runner.game(slot), int(self._seats.seats[slot])
         return render(game, self.render_mode or "ansi", seat)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
@@ -107,4 +109,7 @@ class DiceTownVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._seats.close()
+
+    def __repr__(self) -> str:
+        return f"<DiceTownVecEnv of {self.num_envs} games: {self._seats}>"

@@ -9,7 +9,7 @@ import gymnasium
 from gymnasium import spaces
 
 from dicetown_agents.play import OneSeatEnv
-from dicetown_agents.play.line_up import Opponents
+from dicetown_agents.play.seats import Opponents
 from dicetown_env import ACTION_NAMES, Rules
 from dicetown_env.extras import needs_extra
 

@@ -1,32 +1,46 @@
-"""One seat in each game of a Batch. The vector forms for Gymnasium and SB3 are layers on this."""
+"""One seat in each game, against opponents. Every one-seat environment is a layer on this."""
 
+import copy
+import os
+import weakref
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dicetown_agents.bots.baselines import Greedy
-from dicetown_agents.bots.in_place import play_greedily
-from dicetown_agents.play.line_up import LineUp, Opponents, game_number
-from dicetown_agents.runner.seating import TurnCounter
-from dicetown_env import Batch, IllegalAction, Rules
+from dicetown_agents.loading import AgentSpec, load_agent
+from dicetown_agents.runner import OVER, Runner
+from dicetown_agents.runner.seating import one_for_each_seat
+from dicetown_env import OBSERVATION, Batch, IllegalAction, Rules
 from dicetown_env.actions import illegal_action
-from dicetown_env.checks import valid_seed
+from dicetown_env.checks import valid_seed, whole_number
 from dicetown_env.compiler import Array
-from dicetown_env.core.actions import ACTIONS, WAIT
-from dicetown_env.core.state import NOBODY
 from dicetown_env.envs.base import no_game
 from dicetown_env.envs.illegal import IllegalPolicy, forfeit_reward, stand_in
 from dicetown_env.envs.seeds import SeedSequence, derived_seed
+from dicetown_env.envs.starts import start_game
 from dicetown_env.rules import valid_rules
 
-Ending = tuple[Array, dict[str, Any]]  # The last observation, and the info.
+Opponents = AgentSpec | Sequence[AgentSpec]
 Seeds = int | Sequence[int | None] | None
+
+_LEARNER = 0  # Opponents are numbered from 1.
+_WAITING = OBSERVATION.fields["waiting"].start
+_GAMES_PER_ENV = 2**36
+_envs_joined: Counter[int] = Counter()  # By the `id` of an agent.
+
+
+class Ending(NamedTuple):
+    observation: Array
+    info: dict[str, Any]
+    truncated: bool
 
 
 class Seats:
-    """Slot i plays the very games of a OneSeatEnv that is reset with the slot's seed."""
+    """A slot's seed fixes its games, its seat in each and the opponents' luck."""
 
     def __init__(
         self,
@@ -35,22 +49,37 @@ class Seats:
         rules: Rules | None = None,
         *,
         seat: int | None = None,
-        reward: str = "win",
+        reward: Any = "win",
         on_illegal: str = "lose",
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
         self.rules = Rules(**options) if rules is None else valid_rules(rules).replace(**options)
+        players = self.rules.players
+        self._seat = None if seat is None else whole_number("seat", seat, 0, players - 1)
         self._on_illegal = IllegalPolicy(on_illegal)
-        self._line_up = LineUp(opponents, self.rules.players, seat)
-        self._all_greedy = all(type(each.agent) is Greedy for each in self._line_up.opponents)
+        self._step_limit = None
+        if max_episode_steps not in (None, -1):  # As `gymnasium.make` takes it.
+            self._step_limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+        self._specs, clockwise = one_for_each_seat(opponents, players)
+        line_up = [_LEARNER, *(1 + kind for kind in clockwise)]
+        self._seatings = np.array([np.roll(line_up, seat) for seat in range(players)])
         self.batch = Batch(self.rules, size, reward=reward, restart=False)
-        self.seats = np.zeros(size, np.int64)
-        self._slots = np.arange(size)
+        self.runner, size = Runner(self.batch, 0), self.batch.size
+        for number, spec in enumerate(self._specs, 1):
+            self.runner.enter(number, load_agent(spec))
+        self.seats, self.lengths, self._offences = (np.zeros(size, np.int64) for _ in range(3))
         self._sequences = [SeedSequence() for _ in range(size)]
-        self._counter = TurnCounter(size, 0)
-        self._offences = np.zeros(size, np.int64)
-        self._earned = np.zeros(size, np.float32)
-        self._started = False
+        self._games = _GAMES_PER_ENV * _join([each.agent for each in self.runner.players.values()])
+        self._ready = False
+
+    def __repr__(self) -> str:
+        names = (s if isinstance(s, str | os.PathLike) else type(s).__name__ for s in self._specs)
+        return f"{self.rules.players} players, against {', '.join(map(str, names))}"
+
+    def check_ready(self) -> None:
+        if not self._ready:
+            raise no_game()
 
     def slot_seeds(self, seed: Seeds) -> list[int | None]:
         """One seed gives unrelated ones: with seed + slot, neighbouring runs would share games."""
@@ -63,90 +92,126 @@ class Seats:
             raise ValueError(f"seed must be one number or a list of {size}, not {len(seed)}")
         return [None if each is None else valid_seed(each) for each in seed]
 
-    def reset(self, seed: Seeds, options: Any = None) -> None:
-        if options and options.keys() & {"position", "reset_mask"}:
-            raise ValueError("a vector environment takes neither a position nor a reset_mask")
-        seeds = self.slot_seeds(seed)
-        if seeds[0] is not None:
-            self._line_up.reseed(seeds[0])
-        self._start(dict(enumerate(seeds)))
-        self._started = True
+    def reset(self, seed: Seeds, where: ArrayLike | None = None) -> None:
+        seeds = dict(enumerate(self.slot_seeds(seed)))
+        if where is not None:
+            self.check_ready()
+            chosen = self.batch.one_per_slot("reset_mask", where, "b")
+            seeds = {slot: seeds[slot] for slot in np.flatnonzero(chosen).tolist()}
+        elif seeds[0] is not None:
+            self._reseed_opponents(seeds[0])
+        self.start(seeds)
 
-    def _start(self, seeds: dict[int, int | None]) -> None:
-        batch = self.batch
-        while seeds:
-            game_seeds, where = np.zeros(batch.size, np.uint64), np.zeros(batch.size, bool)
-            for slot, seed in seeds.items():
-                game_seeds[slot] = game_seed = self._sequences[slot].next(seed)
-                self.seats[slot], where[slot] = self._line_up.seat_in(game_seed), True
-                self._counter.start(slot, game_number(game_seed))
-                self._earned[slot] = self._offences[slot] = 0
-            batch.reset(game_seeds, where)
-            self._play(np.full(batch.size, WAIT), where & (batch.actors != self.seats))
-            # Under the smallest options, a game can end before the learner has a decision.
-            seeds = {slot: None for slot in seeds if batch.actors[slot] == NOBODY}
-
-    def step(self, actions: ArrayLike) -> tuple[Array, dict[int, Ending]]:
-        """Return the rewards, and how games ended, by slot. New games have begun in those slots."""
-        if not self._started:
-            raise no_game()
-        batch = self.batch
-        chosen, forfeits = self._legal_actions(actions)
-        self._play(chosen, chosen != WAIT)
-        rewards, self._earned = self._earned, np.zeros_like(self._earned)
-        rewards[forfeits] += forfeit_reward(batch.reward)
-        ended = [*np.flatnonzero(batch.actors == NOBODY).tolist(), *forfeits]
-        endings = {slot: self._ending(slot) for slot in ended}
-        self._start(dict.fromkeys(ended))
-        return rewards, endings
-
-    def _legal_actions(self, actions: ArrayLike) -> tuple[Array, list[int]]:
-        """Apply `on_illegal`. A slot that forfeits gets WAIT."""
-        batch = self.batch
-        given = batch.one_per_slot("actions", actions, "iu")
-        chosen, forfeits = given.astype(np.int64), []
-        known = (chosen > WAIT) & (chosen < ACTIONS)
-        allowed = known & (batch.legal == chosen.astype(np.int16)[:, None]).any(axis=1)
-        for slot in np.flatnonzero(~allowed).tolist():
-            seat, legal = (
-                int(self.seats[slot]),
-                batch.legal[slot, : batch.legal_counts[slot]].tolist(),
+    def reset_to(self, position: Any, seed: int | None) -> None:
+        """Start the first slot from a position. One that is refused changes nothing."""
+        sequence = copy.copy(self._sequences[0])
+        game = start_game(self.rules, sequence, seed, {"position": position})
+        self._sequences[0] = sequence
+        if seed is not None:
+            self._reseed_opponents(valid_seed(seed))
+        self._seat_at(np.array([0]), [game], [game.seed or 0])
+        if self.runner.deciders[0] == OVER:
+            self._ready = False
+            raise ValueError(
+                f"the position's game ended before seat {self.seats[0]} had a decision"
             )
-            who = f"seat {seat} in slot {slot}"
-            self._on_illegal.object_to(illegal_action(given[slot].item(), who, legal))
+
+    def _reseed_opponents(self, seed: int) -> None:
+        """Agents that take `turns` get their luck from the game's seed; others are made anew."""
+        for index, spec in enumerate(self._specs):
+            if not self.runner.players[1 + index].takes("act", "turns"):
+                self.runner.enter(1 + index, load_agent(spec, derived_seed(seed, index) % 2**32))
+
+    def start(self, seeds: dict[int, int | None]) -> None:
+        """By slot, start the game of a seed, or with None, the next of that slot's sequence."""
+        while seeds:
+            slots = np.array([*seeds])
+            drawn = [self._sequences[slot].next(seed) for slot, seed in seeds.items()]
+            self._seat_at(slots, np.array(drawn, np.uint64), drawn)
+            # Under the smallest options, a game can end before the learner has a decision.
+            seeds = dict.fromkeys(slots[self.runner.deciders[slots] == OVER].tolist())
+
+    def _seat_at(self, slots: Array, games: Any, seeds: list[int]) -> None:
+        players, fixed = self.rules.players, self._seat
+        seats = [derived_seed(seed, "seat") % players if fixed is None else fixed for seed in seeds]
+        self.seats[slots], self.lengths[slots], self._offences[slots] = seats, 0, 0
+        numbers, self._games = self._games + np.arange(len(slots)), self._games + len(slots)
+        keyed = [seed % 2**59 for seed in seeds]  # A seat's number must fit in 63 bits.
+        self.runner.start(slots, games, self._seatings[seats], numbers, keyed)
+        self._let_opponents_play()
+
+    def _let_opponents_play(self) -> None:
+        self._ready = False  # If one of them raises, the games are not at the learner's turn.
+        try:
+            self.runner.play()
+        except IllegalAction as error:
+            raise IllegalAction(f"an opponent moved illegally: {error}") from None
+        self._ready = True
+
+    def step(self, actions: ArrayLike, typed: Any = None) -> tuple[Array, dict[int, Ending]]:
+        """Return the rewards, and how games ended, by slot. Ended ones wait for `start`.
+
+        `typed` is what a user gave, if the actions were read from it.
+        """
+        self.check_ready()
+        runner, given = self.runner, self.batch.one_per_slot("actions", actions, "iu")
+        slots = (runner.deciders != OVER).nonzero()[0]
+        forfeits = []
+        if runner.try_to_choose(slots, given[slots]) >= 0:
+            forfeits = self._choose_lawfully(slots, given, typed or given.tolist())
+        runner.step()
+        self._let_opponents_play()
+        self.lengths += 1
+        rewards = runner.earned[np.arange(len(given)), self.seats]
+        runner.earned.fill(0)
+        if forfeits:
+            rewards[forfeits] += forfeit_reward(self.batch.reward)
+        ended = runner.deciders[slots] == OVER
+        if self._step_limit:
+            ended |= self.lengths[slots] >= self._step_limit
+        return rewards, {slot: self._end(slot, slot in forfeits) for slot in slots[ended].tolist()}
+
+    def _choose_lawfully(self, slots: Array, given: Array, typed: Any) -> list[int]:
+        """Apply `on_illegal`, and return the slots that forfeit."""
+        batch, actions, forfeits = self.batch, given.astype(np.int64), []
+        allowed = (actions >= 0) & (batch.legal == actions[:, None]).any(axis=1)
+        for slot in slots[~allowed[slots]].tolist():
+            seat = int(self.seats[slot])
+            legal = batch.legal[slot, : batch.legal_counts[slot]].tolist()
+            who = f"seat {seat} in slot {slot}" if batch.size > 1 else f"player_{seat}"
+            self._on_illegal.object_to(illegal_action(typed[slot], who, legal))
+            seed = self.runner.game(slot).seed or 0
+            actions[slot] = stand_in(legal, seed, seat, int(self._offences[slot]))
+            self._offences[slot] += 1
             if self._on_illegal.mode == "lose":
-                chosen[slot] = WAIT
                 forfeits.append(slot)
-            else:
-                chosen[slot] = stand_in(
-                    legal, int(batch.seeds[slot]), seat, int(self._offences[slot])
-                )
-                self._offences[slot] += 1
-        return chosen, forfeits
+        self.runner.choose(slots, actions[slots], "the learner")
+        self.runner.leave(forfeits)
+        return forfeits
 
-    def _play(self, actions: Array, where: Array) -> None:
-        """Take the learner's actions, and play those games on until it must decide again."""
-        batch = self.batch
-        if self._all_greedy:
-            rewards, _ = batch.step_by(play_greedily, where, actions, self.seats)
-            self._earned += rewards[self._slots, self.seats]
-            return
-        self._earned += batch.step(actions)[0][self._slots, self.seats]
-        while len(slots := np.flatnonzero((batch.actors != self.seats) & (batch.actors != NOBODY))):
-            places = (batch.actors[slots] - self.seats[slots]) % self.rules.players
-            kinds, actions = np.take(self._line_up.clockwise, places - 1), np.full(batch.size, WAIT)
-            for kind, opponent in enumerate(self._line_up.opponents):
-                if len(theirs := slots[kinds == kind]):
-                    try:
-                        actions[theirs] = opponent.in_batch(batch, theirs, self._counter)
-                    except IllegalAction as error:
-                        raise IllegalAction(f"an opponent moved illegally: {error}") from None
-            self._earned += batch.step(actions)[0][self._slots, self.seats]
-
-    def _ending(self, slot: int) -> Ending:
-        seat = int(self.seats[slot])
+    def _end(self, slot: int, forfeited: bool) -> Ending:
+        seat, truncated = int(self.seats[slot]), bool(self.runner.deciders[slot] != OVER)
         observation, ranks = self.batch.last_look(slot, seat)
-        if self.batch.actors[slot] != NOBODY:
-            return observation, {"score": 0, "rank": 0, "illegal_action": 1}
-        score = int(self.batch.final_scores[slot, seat])
-        return observation, {"score": score, "rank": ranks[seat], "illegal_action": 0}
+        info = {"score": 0, "rank": 0, "illegal_action": int(forfeited)}
+        if truncated:
+            self.runner.leave([slot])
+        elif forfeited:
+            observation[_WAITING] = 1
+        else:
+            info |= {"score": int(self.batch.final_scores[slot, seat]), "rank": ranks[seat]}
+        return Ending(observation, info, truncated)
+
+    def close(self) -> None:
+        """Agents forget their games. As with Gymnasium's own environments, `reset` still works."""
+        self.runner.leave(slice(None))
+        self._ready = False
+
+
+def _join(agents: list[Any]) -> int:
+    """A number for an environment, so that an agent in several never meets the same id twice."""
+    number = max(_envs_joined[id(agent)] for agent in agents)
+    for agent in agents:
+        _envs_joined[id(agent)] = number + 1
+        with suppress(TypeError):  # Not every object can be weakly referred to.
+            weakref.finalize(agent, _envs_joined.pop, id(agent), None)
+    return number

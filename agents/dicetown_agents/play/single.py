@@ -1,19 +1,21 @@
 """The one-seat environment: the turn-based form, with agents in the other seats."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
-from dicetown_agents.play.line_up import LineUp, Opponents, game_number
-from dicetown_agents.runner.seating import TurnCounter
+from dicetown_agents.play.seats import Ending, Opponents, Seats
 from dicetown_env import Game, Rules
-from dicetown_env.actions import illegal_action
-from dicetown_env.checks import valid_seed
-from dicetown_env.envs.aec import DiceTownEnv
-from dicetown_env.envs.base import OutOfOrder
+from dicetown_env.actions import action_index
+from dicetown_env.checks import brief, valid_seed
+from dicetown_env.core.actions import ACTIONS, WAIT
+from dicetown_env.envs.base import OutOfOrder, no_game
+from dicetown_env.envs.spaces import vector_space
 from dicetown_env.render import RENDER_FPS, RENDER_MODES, close_window, render, valid_render_mode
 
 Observation = NDArray[np.float32]
@@ -30,96 +32,77 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         rules: Rules | None = None,
         *,
         seat: int | None = None,
-        reward: str = "win",
+        reward: Any = "win",
         on_illegal: str = "lose",
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self._table = DiceTownEnv(
-            rules, reward=reward, on_illegal=on_illegal, mask="info", **options
+        self._seats = Seats(
+            1, opponents, rules, seat=seat, reward=reward, on_illegal=on_illegal, **options
         )
-        self.rules = self._table.rules
-        self.render_mode = valid_render_mode(render_mode)
-        self.observation_space = self._table.observation_space("player_0")
-        self.action_space = self._table.action_space("player_0")
-        self._line_up = LineUp(opponents, self.rules.players, seat)
-        self._counter = TurnCounter(1, 0)
+        self.rules, self.render_mode = self._seats.rules, valid_render_mode(render_mode)
+        self.observation_space: Any = vector_space()
+        self.action_space = spaces.Discrete(ACTIONS)
+        self._game: Game | None = None
+        self._ending: Ending | None = None
         self.seat = 0
 
     @property
     def game(self) -> Game:
         """The game in progress. Read it or copy it, but move only through `step`."""
-        return self._table.game
+        if self._game is None:
+            raise no_game()
+        return self._game
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        if seed is not None:
-            super().reset(seed=(seed := valid_seed(seed)))
-            self._line_up.reseed(seed)
-        while True:
-            self._table.reset(seed, options)
-            game_seed = self.game.seed or 0
-            self.seat, self._earned = self._line_up.seat_in(game_seed), 0.0
-            self._counter.start(0, game_number(game_seed))
-            self._let_opponents_play()
-            if not self.game.is_over:
-                return self._seen()
-            if options and options.get("position") is not None:
-                raise ValueError(
-                    f"the position's game ended before seat {self.seat} had a decision"
-                )
-            seed = None  # Under the smallest options, all of a seat's moves can be forced.
+        if not isinstance(options, Mapping | None):
+            raise ValueError(f"options must be a mapping or None, not {brief(options)}")
+        if options and options.get("position") is not None:
+            self._seats.reset_to(options["position"], seed)
+        else:
+            self._seats.reset([seed])
+        super().reset(seed=None if seed is None else valid_seed(seed))
+        self.seat, self._ending = int(self._seats.seats[0]), None
+        return self._seen()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self._ended():
+        if self._ending:
             raise OutOfOrder("the game has ended: call reset()")
-        self._move(action)
-        self._let_opponents_play()
+        rewards, endings = self._seats.step([action_index(action)], [action])
+        self._ending = ending = endings.get(0)
+        truncated = bool(ending and ending.truncated)
         observation, info = self._seen()
-        reward, self._earned = self._earned, 0.0
-        return observation, reward, self._ended(), False, info
+        return observation, float(rewards[0]), bool(ending) and not truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The mask under the name and type that sb3-contrib asks for."""
-        return self._info()["action_mask"].astype(bool)
+        self._seats.check_ready()
+        if self._ending and not self._ending.truncated:
+            return np.arange(ACTIONS) == WAIT
+        return self._seats.batch.masks[0] != 0
 
     def render(self) -> Any:
         """The game as the learner's seat knows it."""
         if self.render_mode is None:
-            return self._table.render()
+            warnings.warn("render() needs a render_mode, such as 'ansi'", stacklevel=2)
+            return None
         return render(self.game, self.render_mode, self.seat)
 
     def close(self) -> None:
+        self._seats.close()
         close_window(self.render_mode)
 
-    def _name(self) -> str:
-        return self._table.possible_agents[self.seat]
-
-    def _ended(self) -> bool:
-        return self.game.is_over or self._table.terminations[self._name()]
-
-    def _move(self, action: Any) -> None:
-        self._table.step(action)
-        self._earned += self._table.rewards[self._name()]
-
-    def _let_opponents_play(self) -> None:
-        game, line_up = self.game, self._line_up
-        while (actor := game.actor) not in (None, self.seat) and not self._ended():
-            assert actor is not None
-            kind = line_up.clockwise[(actor - self.seat) % self.rules.players - 1]
-            action = line_up.opponents[kind].in_game(game, actor, self._counter)
-            if action not in game.legal_actions():  # An opponent's fault must not become a reward.
-                raise illegal_action(action, f"the opponent in seat {actor}", game.legal_actions())
-            self._move(action)
-
-    def _info(self) -> dict[str, Any]:
-        _ = self.game  # Raises before the first reset.
-        info = self._table._info(self.seat)
-        del info["acting"]
-        return info
+    def __repr__(self) -> str:
+        return f"<OneSeatEnv: {self._seats}>"
 
     def _seen(self) -> tuple[Observation, dict[str, Any]]:
+        self._game = self._seats.runner.game(0)
         if self.render_mode == "human":
             self.render()
-        return self._table.observe(self._name()), self._info()
+        mask = {"action_mask": self.action_masks().view(np.int8)}
+        if self._ending:
+            return self._ending.observation, self._ending.info | mask
+        playing = {"score": 0, "rank": 0, "illegal_action": 0}
+        return self._seats.batch.observations[0].copy(), playing | mask

@@ -1,6 +1,6 @@
 """A recorded game laid out for stepping through, with what a policy makes of each decision."""
 
-from dicetown_agents.runner.seating import TurnCounter
+from dicetown_agents.runner import TurnCounter
 from dicetown_agents.table.prompts import prompt
 from dicetown_agents.table.scenes import Json, board, story
 from dicetown_agents.table.sitting import result
@@ -46,12 +46,12 @@ def review(recorded: Game, policy: Voice) -> Json:
                 "truth": sight(None),
                 "prompt": prompt(own["board"]),
                 "played": played,
-                "choice": policy.action(game, seat, counter),
-                "probabilities": policy.probabilities(game, seat),
-                "value": policy.value(game, seat),
+                **policy.opinion(game, seat, counter),
             }
         )
         game.step(played, seat)
+    ids, asked = counter.end(0)
+    policy.forget(ids[asked])
     return {
         "policy": policy.name,
         "decisions": decisions,

@@ -5,7 +5,7 @@ import gc
 from collections import Counter
 from collections.abc import Sequence
 
-from dicetown_agents.runner.seating import TurnCounter
+from dicetown_agents.runner import TurnCounter
 from dicetown_agents.table.prompts import bid_label, prompt
 from dicetown_agents.table.scenes import Json, board, scenes, story
 from dicetown_agents.table.voices import Voice
@@ -62,12 +62,19 @@ class Sitting:
             counter = TurnCounter(1, 0)
             counter.start([0], [1])
             voice.action(Game(self.game.rules, seed=0), 0, counter)
+            ids, asked = counter.end(0)
+            voice.forget(ids[asked])
         gc.freeze()  # Or some replies would wait while the collector walks all of Numba's objects.
 
     def _let_agents_play(self) -> None:
         while (actor := self.game.actor) not in (None, self.seat):
             assert actor is not None
             self.game.step(self._voices[actor].action(self.game, actor, self._counter), actor)
+        if self.game.is_over:
+            (ids, asked), (_, hinted) = self._counter.end(0), self._hint_counter.end(0)
+            for seat, voice in (self._voices | {self.seat: self.adviser}).items():
+                if asked[seat] or hinted[seat]:
+                    voice.forget(ids[[seat]])
 
     def _check_not_over(self) -> None:
         if self.game.is_over:

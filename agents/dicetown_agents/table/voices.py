@@ -1,13 +1,16 @@
 """Asking an agent what it would do, and how it sees a decision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from dicetown_agents.protocol import Agent
-from dicetown_agents.runner.seating import Seated, TurnCounter
+from dicetown_agents.protocol import Agent, Player, Turns
+from dicetown_agents.runner import TurnCounter
 from dicetown_env import ACTION_NAMES, Game
 from dicetown_env.actions import illegal_action
+from dicetown_env.compiler import Array
 
 
 class AgentFailed(ValueError):
@@ -19,36 +22,45 @@ class Voice:
 
     def __init__(self, name: str, agent: Agent) -> None:
         self.name = name
-        self._seated = Seated(agent)
+        self._player = Player(agent)
 
-    def _failed(self, error: Exception) -> AgentFailed:
-        return AgentFailed(f"the agent {self.name} failed: {type(error).__name__}: {error}")
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise AgentFailed(f"the agent {self.name} failed: {cause}") from error
 
     def action(self, game: Game, seat: int, counter: TurnCounter) -> str:
-        try:
-            action = self._seated.in_game(game, seat, counter)
+        return self._choice(game, seat, counter.in_game(game, seat))
+
+    def _choice(self, game: Game, seat: int, decision: tuple[Array, Array, Turns]) -> str:
+        with self._blamed():
+            action = int(self._player.act(*decision)[0])
             if action not in game.legal_actions(seat):
                 raise illegal_action(action, f"seat {seat}", game.legal_actions(seat))
-        except Exception as error:
-            raise self._failed(error) from error
         return ACTION_NAMES[action]
 
-    def _numbers(self, method: str, size: int, *arrays: Any) -> Any:
-        if not hasattr(self._seated.agent, method):
+    def _numbers(self, method: str, size: int, *arrays: Array, **offered: Any) -> Any:
+        if not hasattr(self._player.agent, method):
             return None
-        try:
-            answer = getattr(self._seated.agent, method)(*(array[None] for array in arrays))
-            numbers = np.asarray_chkfinite(answer, float).reshape(size)
-        except Exception as error:
-            raise self._failed(error) from error
-        return numbers.round(4).tolist()
+        with self._blamed():
+            answer = self._player.call(method, *(array.copy() for array in arrays), **offered)
+            return np.asarray_chkfinite(answer, float).reshape(size).round(4).tolist()
 
-    def probabilities(self, game: Game, seat: int) -> dict[str, float] | None:
-        """Of each legal action, if the agent has any to give."""
-        arrays = game.observe(seat), game.action_mask(seat)
-        found = self._numbers("probabilities", len(ACTION_NAMES), *arrays)
-        return found and {ACTION_NAMES[index]: found[index] for index in game.legal_actions(seat)}
+    def opinion(self, game: Game, seat: int, counter: TurnCounter) -> dict[str, Any]:
+        """Its choice, and if it has any to give, each legal action's probability and a value."""
+        observations, masks, turns = decision = counter.in_game(game, seat)
+        # Before `act`, which moves an agent's memory on.
+        odds = self._numbers("probabilities", len(ACTION_NAMES), observations, masks, turns=turns)
+        value = self._numbers("values", 1, observations, masks=masks.copy(), turns=turns)
+        return {
+            "choice": self._choice(game, seat, decision),
+            "probabilities": odds and {ACTION_NAMES[a]: odds[a] for a in game.legal_actions(seat)},
+            "value": value and value[0],
+        }
 
-    def value(self, game: Game, seat: int) -> float | None:
-        found = self._numbers("values", 1, game.observe(seat))
-        return found and found[0]
+    def forget(self, ids: Array) -> None:
+        with self._blamed():
+            self._player.forget(ids)

@@ -10,9 +10,11 @@ from dicetown_agents.policies.features import Features, describe
 from dicetown_agents.policies.sampling import sample
 from dicetown_agents.policies.scoring import EARNING, WINNING, score
 from dicetown_agents.policies.values import action_and_state_values
-from dicetown_agents.runner.seating import Seated, TurnCounter
+from dicetown_agents.protocol import Player
+from dicetown_agents.runner import TurnCounter
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import Batch
+from dicetown_env.actions import illegal_action
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import VERB_OF, WAIT, Verb
 from dicetown_env.core.state import MAX_PLAYERS
@@ -47,8 +49,8 @@ class Collector:
         self._batch = batch = Batch(rules, seed=seed, reward=recipe.reward)
         self._players = np.array([rules.players for rules in batch.rules])
         self._counter = TurnCounter(batch.size, seed)
-        self._partner = Seated(load_agent(recipe.partner, seed))
-        self.teacher = Seated(load_agent(recipe.imitation.teacher)) if recipe.imitation else None
+        self._partner = Player(load_agent(recipe.partner, seed))
+        self.teacher = Player(load_agent(recipe.imitation.teacher)) if recipe.imitation else None
         self._stream = np.random.default_rng(seed)
         self._seats = np.empty((batch.size, MAX_PLAYERS), np.int64)  # Who plays each.
         self._last_rows = np.full((batch.size, batch.players), UNFINISHED)
@@ -74,13 +76,22 @@ class Collector:
             for decider in (np.flatnonzero(np.bincount(deciders - _PARTNER)) + _PARTNER).tolist():
                 slots = np.flatnonzero(deciders == decider)
                 if decider != LEARNER:
-                    actions[slots] = self._agent(decider).in_batch(batch, slots, self._counter)
+                    actions[slots] = self._ask(self._agent(decider), slots)
                 elif len(slots) >= _QUORUM * batch.size:
                     actions[slots] = self._decide(network, slots)
             self._credit(*batch.step(actions))
         return rollout
 
-    def _agent(self, decider: int) -> Seated:
+    def _ask(self, player: Player, slots: Array) -> Array:
+        batch, seats = self._batch, self._batch.actors[slots]
+        turns = self._counter.next(slots, batch.actors, lambda r: (batch.game(slots[r]), seats[r]))
+        actions = player.act(batch.observations[slots], batch.masks[slots], turns)
+        for row in np.flatnonzero((batch.legal[slots] != actions[:, None]).all(axis=1)):
+            legal = np.flatnonzero(batch.masks[slots[row]])
+            raise illegal_action(actions[row].item(), f"{player.name} in seat {seats[row]}", legal)
+        return actions
+
+    def _agent(self, decider: int) -> Player:
         return self._partner if decider == _PARTNER else self._league.member(decider, self._thread)
 
     def _deciders(self) -> Array:
@@ -112,11 +123,11 @@ class Collector:
         self._last_rows[slots, seats] = numbers
         return legal.actions[chosen]
 
-    def _lessons(self, teacher: Seated, slots: Array, legal: Array) -> Array:
+    def _lessons(self, teacher: Player, slots: Array, legal: Array) -> Array:
         lessons, imitation = np.full(len(slots), UNTAUGHT), self._recipe.imitation
         asked = (VERB_OF[legal[:, 0]] != Verb.KEEP) | bool(imitation and imitation.keeps)
         if asked.any():
-            actions = teacher.in_batch(self._batch, slots[asked], self._counter)
+            actions = self._ask(teacher, slots[asked])
             lessons[asked] = (legal[asked] == actions[:, None]).argmax(axis=1)
         return lessons
 

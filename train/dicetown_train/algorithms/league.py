@@ -9,8 +9,7 @@ from dicetown_agents.policies import Policy
 from dicetown_agents.policies.files import with_partner
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
-from dicetown_agents.protocol import Actions, Masks, Observations
-from dicetown_agents.runner.seating import Seated
+from dicetown_agents.protocol import Actions, Masks, Observations, Player
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe
@@ -26,10 +25,10 @@ class League:
         self._names = [name for name in recipe.opponent_names() if name not in (SELF, SNAPSHOTS)]
         # A user's agent may pass its seed to a library that takes only 32 bits.
         self._agents = [  # Nor need it be safe in threads, so each has its own.
-            [Seated(load_agent(name, (seed + thread) % 2**32)) for name in self._names]
+            [Player(load_agent(name, (seed + thread) % 2**32)) for name in self._names]
             for thread in range(recipe.threads if recipe.trainer == "fast" else 1)
         ]
-        self._past_selves: list[Seated] = []
+        self._past_selves: list[Player] = []
         self.snapshots: list[Weights] = []  # A ring: the oldest is replaced.
         self.snapshots_taken = 0
         self._weights = recipe.opponents
@@ -42,7 +41,7 @@ class League:
 
     def restore(self, network: str, snapshots: list[Weights], taken: int) -> None:
         self.snapshots, self.snapshots_taken = snapshots, taken
-        self._past_selves = [Seated(self.agent_from(network, weights)) for weights in snapshots]
+        self._past_selves = [Player(self.agent_from(network, weights)) for weights in snapshots]
 
     def keep_up(self, steps: int, network: str, weights: Any) -> None:
         """Move to the stage that is due, and take a snapshot of `weights()` if one is."""
@@ -65,7 +64,7 @@ class League:
         alike = stream.random((games, 1)) < self._recipe.league.alike
         return np.where(alike, members[:, :1], members)
 
-    def member(self, index: int, thread: int = 0) -> Seated:
+    def member(self, index: int, thread: int = 0) -> Player:
         return [*self._agents[thread], *self._past_selves][index]
 
     def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions:

@@ -1,0 +1,148 @@
+"""Asking each seat's agent, stepping the games, and crediting rewards to seats."""
+
+from typing import Any
+
+import numpy as np
+
+from dicetown_agents.bots.baselines import Greedy
+from dicetown_agents.bots.in_place import play_greedily
+from dicetown_agents.protocol import Masks, Observations, Player, Turns
+from dicetown_agents.runner import kernels
+from dicetown_agents.runner.turns import TurnCounter
+from dicetown_env import Batch, Game
+from dicetown_env.actions import illegal_action
+from dicetown_env.compiler import Array
+from dicetown_env.core.actions import WAIT
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY
+
+OVER = kernels.OVER
+_FIRST_ROOM = 512  # Moves a game. It doubles when one runs longer.
+
+
+class Runner:
+    """Plays the games of a Batch that does not restart.
+
+    `seating[slot, seat]` is a number from 0 up. If `players` has it, that agent plays the seat.
+    Any other seat is the caller's, who takes its `decisions` and then calls `choose`.
+    """
+
+    def __init__(self, batch: Batch, seed: int) -> None:
+        self.batch, size = batch, batch.size
+        self.players: dict[int, Player] = {}
+        self.seating = np.zeros((size, MAX_PLAYERS), np.int64)
+        self.deciders = np.full(size, OVER)  # The number of each game's actor.
+        self.earned = np.zeros((size, batch.players), np.float32)  # Until the caller clears it.
+        self._counter = TurnCounter(size, seed)
+        self._chosen = np.full(size, WAIT)
+        self._moves = np.zeros((size, _FIRST_ROOM), np.int16)
+        self._lengths = np.zeros(size, np.int64)
+        self._replayed: dict[int, tuple[Game, int]] = {}  # With how many moves it has had.
+        self._greedy: set[int] = set()
+        self._in_place = np.zeros((size, MAX_PLAYERS), bool)
+        self._steps = 0
+
+    def enter(self, number: int, agent: Any, in_place: bool = True) -> None:
+        """If `in_place`, `greedy` moves with no observation written and is never asked."""
+        self.players[number] = Player(agent)
+        if in_place and type(agent) is Greedy:
+            self._greedy.add(number)
+
+    def start(self, slots: Array, games: Array | list[Game], seating: Any, *numbers: Any) -> None:
+        """Start the games of some seeds, or copies of games. `numbers` are for the TurnCounter."""
+        self.leave(slots)
+        batch, where = self.batch, np.zeros(self.batch.size, bool)
+        where[slots] = True
+        for slot in self._replayed.keys() & slots.tolist():
+            del self._replayed[slot]
+        if isinstance(games, list):
+            batch.reset(np.zeros(batch.size, np.uint64), where)
+            batch.step_by(lambda tables, _: tables.put(slots, [g.table[0] for g in games]), where)
+            self._replayed |= {int(s): (g.copy(), 0) for s, g in zip(slots, games, strict=True)}
+        else:
+            seeds = np.zeros(batch.size, np.uint64)
+            seeds[slots] = games
+            batch.reset(seeds, where)
+        self.seating[slots, : np.shape(seating)[-1]] = seating
+        if self._greedy:
+            self._in_place[slots] = (self.seating[slots, :, None] == [*self._greedy]).any(axis=2)
+        self._counter.start(slots, *numbers)
+        self.earned[slots] = self._lengths[slots] = 0
+        actors = batch.actors[slots]
+        self.deciders[slots] = np.where(actors == NOBODY, OVER, self.seating[slots, actors])
+        self._steps += 1
+
+    def leave(self, slots: Any) -> None:
+        """Stop playing these games, over or not, and let their agents forget them."""
+        self.deciders[slots], self._chosen[slots], self._in_place[slots] = OVER, WAIT, False
+        if forgetful := [item for item in self.players.items() if item[1].forgets]:
+            ids, asked = self._counter.end(slots)
+            for number, player in forgetful:
+                player.forget(ids[asked & (self.seating[slots] == number)])
+
+    def decisions(self, slots: Array) -> tuple[Observations, Masks, Turns]:
+        """The arguments of `act`. They are copies, so an agent cannot reach other games' rows."""
+        batch, step = self.batch, self._steps
+
+        def find(row: int) -> tuple[Game, int]:
+            if self._steps != step:  # It would show a later moment, perhaps another seat's pause.
+                raise ValueError("these turns are over: ask about them before the games move on")
+            return self.game(int(slots[row])), int(batch.actors[slots[row]])
+
+        turns = self._counter.next(slots, batch.actors, find)
+        return batch.observations.take(slots, 0), batch.masks.take(slots, 0), turns
+
+    def try_to_choose(self, slots: Array, actions: Array) -> int:
+        """Note actions for the next step and return -1, or return the first illegal row."""
+        return kernels.choose(slots, actions.astype(np.int64), self.batch.masks, self._chosen)
+
+    def choose(self, slots: Array, actions: Array, who: str) -> None:
+        if (row := self.try_to_choose(slots, actions)) >= 0:
+            seat, mask = self.batch.actors[slots[row]], self.batch.masks[slots[row]]
+            raise illegal_action(actions[row].item(), f"{who} in seat {seat}", np.flatnonzero(mask))
+
+    def ask(self, number: int, slots: Array) -> None:
+        player = self.players[number]
+        self.choose(slots, player.act(*self.decisions(slots)), player.name)
+
+    def ask_players(self) -> bool:
+        """Ask each agent about all of its games at once. False if none has a decision."""
+        due = self.players.keys() & self.deciders.tolist()
+        for number in sorted(due - self._greedy):
+            self.ask(number, (self.deciders == number).nonzero()[0])
+        return bool(due)
+
+    def step(self) -> None:
+        """Take the actions that were chosen. Other games wait."""
+        if self._greedy:
+            logs = self._in_place, self._moves, self._lengths
+            moved = np.zeros(self.batch.size, bool)
+            rewards, done = self.batch.step_by(play_greedily, moved, self._chosen, *logs)
+        else:
+            rewards, done = self.batch.step(self._chosen)
+        self._steps += 1
+        ended, longest = kernels.follow_step(
+            *(self._chosen, rewards, self.batch.actors, self.seating),
+            *(self._moves, self._lengths, self.earned, self.deciders),
+        )
+        if longest == self._moves.shape[1]:
+            self._moves = np.hstack([self._moves, self._moves])
+        if ended:
+            self.leave(done)
+
+    def play(self) -> None:
+        """Until every game is over, or waits for the caller."""
+        while self.ask_players():
+            self.step()
+
+    def moves(self) -> tuple[Array, Array]:
+        """How many actions each game has had, and all of them end to end."""
+        return self._lengths, self._moves[np.arange(self._moves.shape[1]) < self._lengths[:, None]]
+
+    def game(self, slot: int) -> Game:
+        """A slot's game with its record and events. It is replayed only as it is asked for."""
+        batch, length = self.batch, int(self._lengths[slot])
+        game, had = self._replayed.get(slot) or (Game(batch.rules[slot], batch.seeds[slot]), 0)
+        for action in self._moves[slot, had:length].tolist():
+            game.step(action)
+        self._replayed[slot] = game, length
+        return game
