@@ -4,10 +4,22 @@ from dicetown_agents.evaluation.chunks import AgentError
 from dicetown_agents.evaluation.solo import Evaluation, evaluate
 from dicetown_agents.evaluation.tournament import Arena, arena
 from dicetown_agents.loading import load_agent
+from dicetown_agents.play.self_play import Rollout, SelfPlay
 from dicetown_agents.protocol import Agent, Turns
 from dicetown_env.moved import keep_importable
 
-__all__ = ["Agent", "AgentError", "Arena", "Evaluation", "Turns", "arena", "evaluate", "load_agent"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "Arena",
+    "Evaluation",
+    "Rollout",
+    "SelfPlay",
+    "Turns",
+    "arena",
+    "evaluate",
+    "load_agent",
+]
 
 keep_importable(
     __name__,

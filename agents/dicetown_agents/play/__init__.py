@@ -1,4 +1,4 @@
-"""One seat against opponents, as Gymnasium environments: `dicetown_env:DiceTown-v0`."""
+"""Games for a learner: one seat as a Gymnasium environment, or many seats in self-play."""
 
 from dicetown_agents.play.single import OneSeatEnv
 from dicetown_agents.play.vector import OneSeatVectorEnv

@@ -104,11 +104,12 @@ class Runner:
         player = self.players[number]
         self.choose(slots, player.act(*self.decisions(slots)), player.name)
 
-    def ask_players(self) -> bool:
+    def ask_players(self, but: Array | None = None) -> bool:
         """Ask each agent about all of its games at once. False if none has a decision."""
-        due = self.players.keys() & self.deciders.tolist()
+        deciders = self.deciders if but is None else np.where(but, OVER, self.deciders)
+        due = self.players.keys() & deciders.tolist()
         for number in sorted(due - self._greedy):
-            self.ask(number, (self.deciders == number).nonzero()[0])
+            self.ask(number, (deciders == number).nonzero()[0])
         return bool(due)
 
     def step(self) -> None:

@@ -1,0 +1,149 @@
+"""Starting games, seating the learner and its opponents, and asking them in turn."""
+
+from collections.abc import Mapping, Sequence
+from threading import Event
+from typing import Any
+
+import numpy as np
+
+from dicetown_agents.loading import AgentSpec, load_agent
+from dicetown_agents.play.self_play.pool import LEARNER, SELF, Pool, name_of
+from dicetown_agents.play.self_play.rollouts import Rollout
+from dicetown_agents.play.self_play.transitions import EMPTY_SEAT, Transitions
+from dicetown_agents.protocol import Actions, Player
+from dicetown_agents.ragged import Ragged
+from dicetown_agents.runner import OVER, Runner
+from dicetown_agents.skills import SKILLS, skill_of
+from dicetown_env import Batch, Rules
+from dicetown_env.checks import brief, flag, one_of, valid_seed, whole_number
+from dicetown_env.compiler import Array
+from dicetown_env.core.state import MAX_PLAYERS
+
+MAX_STEPS = 2**22  # A rollout takes 2.7 KB a row.
+DEFAULT_GAMES = 256
+# The learner is asked once this share of the games waits for it, as few large calls are quicker.
+_QUORUM = 0.5
+
+
+class SelfPlay:
+    """Many games, in each of which the learner has at least one seat.
+
+    Every other seat is drawn from `opponents`: agents by weight, where "self" is the learner, and
+    a value `(agent, weight)` gives an object a name. In the share `alike` of the games they are
+    all one kind. With a `skill`, the learner takes only its decisions, and `partner` the others.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | Sequence[Rules] | None = None,
+        games: int | None = None,
+        opponents: Any = SELF,
+        reward: Any = "win",
+        seed: int = 0,
+        *,
+        states: bool = False,
+        alike: float = 0.0,
+        skill: str | None = None,
+        partner: AgentSpec = "expert",
+    ) -> None:
+        if games is not None:
+            games = whole_number("games", games, 1, MAX_STEPS // 64)
+        elif not isinstance(rules, list | tuple):
+            games = DEFAULT_GAMES
+        if not 0 <= alike <= 1:
+            raise ValueError(f"alike is a share of the games, from 0 to 1, not {brief(alike)}")
+        self._alike, self._states, seed = alike, flag("states", states), valid_seed(seed)
+        self._skill = None if skill is None else SKILLS.index(one_of("skill", skill, SKILLS))
+        batch = Batch(rules, games, reward=reward, restart=False)
+        self.games, self._runner = batch.size, Runner(batch, seed)
+        if skill is not None:  # The runner asks it wherever the learner has not taken the decision.
+            self._runner.enter(LEARNER, load_agent(partner, seed % 2**32), in_place=False)
+        self._pool = Pool(self._runner, seed)
+        self.opponents = SELF if opponents is None else opponents
+        self._players = np.array([rules.players for rules in batch.rules])
+        self._stream, self._games_started = np.random.default_rng(seed), 0
+        self._transitions = Transitions(self._runner, self._states)
+
+    @property
+    def opponents(self) -> dict[Any, Any]:
+        """Set it, or change it in place. Games that have begun keep their opponents."""
+        return self._opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Any) -> None:
+        self._pool.change(opponents)
+        self._opponents = dict(self._pool.weights)
+
+    def collect(self, agent: Any, steps: int = 8192, stop: Event | None = None) -> Rollout:
+        """Play on until `steps` of the learner's decisions have their rewards, or `stop` is set.
+
+        If `agent` has `decide(observations, masks, turns)`, that is called instead of `act`. It
+        returns the actions and a dict of arrays with a row each, which become `rollout.extras`.
+        """
+        steps = whole_number("steps", steps, 1, MAX_STEPS)
+        learner = Player(agent if hasattr(agent, "decide") else load_agent(agent))
+        if self._opponents != self._pool.weights:
+            self._pool.change(self._opponents)
+        runner, transitions = self._runner, self._transitions
+        transitions.make_room(steps)
+        while transitions.finished < steps and not (stop and stop.is_set()):
+            self._start_games()
+            waiting = runner.deciders == LEARNER
+            if self._skill is not None:
+                waiting &= skill_of(runner.batch.observations) == self._skill
+            runner.ask_players(but=waiting)
+            if np.count_nonzero(waiting) >= _QUORUM * self.games:
+                self._ask(learner, waiting.nonzero()[0])
+            runner.step()
+            learner.forget(transitions.end_games((runner.deciders == OVER).nonzero()[0]))
+        return transitions.hand_out(self._pool.names)
+
+    def _start_games(self) -> None:
+        if not len(slots := (self._runner.deciders == OVER).nonzero()[0]):
+            return
+        stream, players = self._stream, self._players[slots]
+        seating = self._pool.draw(len(slots), self._alike, stream)
+        seating[np.arange(len(slots)), stream.integers(players)] = LEARNER
+        seating[np.arange(MAX_PLAYERS) >= players[:, None]] = EMPTY_SEAT
+        seeds = stream.integers(2**53, size=len(slots), dtype=np.uint64)
+        self._runner.start(slots, seeds, seating, self._games_started + np.arange(len(slots)))
+        self._games_started += len(slots)
+
+    def _ask(self, learner: Player, slots: Array) -> None:
+        runner = self._runner
+        observations, masks, turns = runner.decisions(slots)
+        ids, extras = turns.ids.copy(), dict[str, Any]()
+        if hasattr(learner.agent, "decide"):
+            told: dict[str, Any] = {"turns": turns}
+            if self._states and learner.takes("decide", "states"):
+                told["states"] = runner.batch.states()[slots]
+            answer = learner.call("decide", observations, masks, **told)
+            actions, extras = _checked(learner, answer, len(slots))
+        else:
+            actions = learner.act(observations, masks, turns)
+        self._transitions.check_extras(extras)
+        runner.choose(slots, actions, learner.name)
+        self._transitions.add(slots, ids, actions, extras)
+        if self._skill is not None:  # What the partner earned before is none of the learner's.
+            runner.earned[slots, runner.batch.actors[slots]] = 0
+
+    def __repr__(self) -> str:
+        names = ", ".join(map(name_of, self._opponents))
+        return f"<SelfPlay of {self.games} games against {names}>"
+
+
+def _checked(learner: Player, answer: Any, rows: int) -> tuple[Actions, dict[str, Any]]:
+    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)):
+        raise ValueError(
+            f"{learner.name}.decide must return (actions, extras), where extras is a dict of "
+            f"arrays, not {brief(answer)}"
+        )
+    extras = {k: v if isinstance(v, Ragged) else np.asarray(v) for k, v in answer[1].items()}
+    for name, values in extras.items():
+        shape = (values.counts if isinstance(values, Ragged) else values).shape
+        if shape[:1] != (rows,):
+            raise ValueError(
+                f"the extra {name!r} of {learner.name}.decide must have {rows} rows, one for "
+                f"each decision, not the shape {shape}"
+            )
+    return learner.checked("decide", answer[0], rows), extras
