@@ -87,5 +87,13 @@ class DiesInWorkers(FirstLegal):
 
 
 class Terminates:
+    def __init__(self, disguised=False):
+        self.disguised = disguised
+
     def act(self, observations, masks):
-        signal.raise_signal(signal.SIGTERM)
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except KeyboardInterrupt as interrupt:
+            if self.disguised:  # As compiled code does if it comes during a call back to Python.
+                raise SystemError from interrupt
+            raise

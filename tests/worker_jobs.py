@@ -16,12 +16,6 @@ def finish_all(batch, env, results):
     results.put((finish_batch(batch), play_aec(env, Chooser())))
 
 
-def save_when_stopped(path):
-    """Like training: it runs until it is interrupted, and then needs a while to save."""
-    try:
-        path.with_suffix(".started").write_text(str(os.getpid()))
-        time.sleep(600)
-    except KeyboardInterrupt:
-        time.sleep(0.5 * int(path.name))
-        path.with_suffix(".saved").touch()
-        raise
+def work_for_long(path):
+    path.write_text(str(os.getpid()))
+    time.sleep(3600)

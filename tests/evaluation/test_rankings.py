@@ -36,6 +36,16 @@ def test_rating_intervals_cover_though_games_share_their_luck(seeds, repeats, mo
     assert 0.93 <= np.mean(covered) <= most
 
 
+def test_rating_intervals_cover_if_one_seed_has_most_of_the_games():
+    """As in an arena of many agents and few games, where cross-play has the first seeds only."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(TRIALS):
+        seating, ranks, agents, seeds = simulated(rng, [0] * 5, 120, 4)
+        rated = fit(seating, ranks, agents, np.maximum(seeds, 100)).ratings()
+        covered += [rating.interval[0] <= 25 <= rating.interval[1] for rating in rated]
+    assert np.mean(covered) >= 0.93
+
+
 def test_equals_are_seldom_parted_and_a_real_lead_is_seen():
     rng = np.random.default_rng(1)
     found = [fit(*simulated(rng, [0, 0, 0, 0, 0.8], 300, 4)).ahead() for _ in range(TRIALS)]

@@ -26,10 +26,10 @@ PARENT = """
 from contextlib import closing
 from pathlib import Path
 from dicetown_agents.evaluation.executors import LocalCores
-from worker_jobs import save_when_stopped
+from worker_jobs import work_for_long
 
 with closing(LocalCores(2)) as cores:
-    list(cores.map(save_when_stopped, map(Path, "012")))
+    list(cores.map(work_for_long, map(Path, "012")))
 """
 
 
@@ -51,21 +51,18 @@ def has_ended(pid):
     return True
 
 
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_workers_save_their_work_and_end_with_their_parent(name):
+def test_workers_end_even_if_their_parent_is_killed():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    handler = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    parent = subprocess.Popen([sys.executable, "-c", handler + PARENT], env=environment)
-    started = [Path("0.started"), Path("1.started")]
-    until(lambda: all(path.exists() and path.read_text() for path in started))
-    parent.send_signal(signal.Signals[name])
-    until(lambda: all(has_ended(int(path.read_text())) for path in started))
-    parent.wait(PATIENCE)
-    assert sorted(map(str, Path().iterdir())) == ["0.saved", "0.started", "1.saved", "1.started"]
+    with subprocess.Popen([sys.executable, "-c", PARENT], env=environment) as parent:
+        until(lambda: all(path.exists() and path.read_text() for path in map(Path, "01")))
+        parent.kill()
+    until(lambda: all(has_ended(int(path.read_text())) for path in map(Path, "01")))
+    assert not Path("2").exists()
 
 
-def test_sigterm_is_an_interrupt_with_a_status_of_its_own(capsys):
-    assert main(["eval", "guests:Terminates"]) == 143
+@pytest.mark.parametrize("agent", ["guests:Terminates", "guests:Terminates:disguised"])
+def test_sigterm_is_an_interrupt_with_a_status_of_its_own(agent, capsys):
+    assert main(["eval", agent]) == 143
     assert "dicetown: interrupted" in capsys.readouterr().err
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 

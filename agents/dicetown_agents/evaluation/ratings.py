@@ -47,7 +47,7 @@ def fit(seating: Array, ranks: Array, agents: int, seeds: Array) -> Fit:
 
     The covariance is the sandwich estimate with seeds as clusters, so it holds though the games of
     a seed share their luck, and though the model is wrong. As for win rates, one imagined seed
-    joins the real ones, whose games all go alike.
+    joins the real ones. It varies as if its rotations, and the seats of each, all went alike.
     """
     from scipy.optimize import minimize  # Slow to import, and only arenas need it.
 
@@ -55,11 +55,11 @@ def fit(seating: Array, ranks: Array, agents: int, seeds: Array) -> Fit:
     strengths = minimize(
         finishes.loss, np.zeros(agents), jac=True, hess=finishes.hessian, method="trust-exact"
     ).x
-    _, seeds = np.unique(seeds, return_inverse=True)
+    _, seeds, sizes = np.unique(seeds, return_inverse=True, return_counts=True)
     scores, hessian = finishes.scores(strengths, seeds), finishes.hessian(strengths)
     prior = _PRIOR_PRECISION * np.eye(agents)
-    imagined = (hessian - prior) * seating.shape[1] ** 2 / len(scores)
-    scores -= scores.mean(axis=0)
+    one_seed = (hessian - prior) * ((sizes / len(seeds)) ** 2).sum()  # That of a typical game.
+    imagined = one_seed * seating.shape[1] ** 2
     bread = _SCALE * (np.eye(agents) - 1 / agents) @ np.linalg.inv(hessian)
     mu = MEAN + _SCALE * (strengths - strengths.mean())
     return Fit(mu, bread @ (scores.T @ scores + imagined + prior) @ bread.T)

@@ -59,11 +59,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with _signals_as_interrupts(received), lossy_streams():
             args = _parser().parse_args(arguments)
             args.run(args)
-    except KeyboardInterrupt as interrupt:
-        _report(f"interrupted: {interrupt}" if interrupt.args else "interrupted", interrupt)
-        return 128 + (received[0] if received else signal.SIGINT)
-    except (ValueError, OSError, ImportError) as error:
-        if os.environ.get("DICETOWN_TRACEBACK"):
+    except (Exception, KeyboardInterrupt) as error:
+        if isinstance(error, KeyboardInterrupt) or received:  # Compiled code may disguise one.
+            words = str(error) if isinstance(error, KeyboardInterrupt) else ""
+            _report(f"interrupted: {words}" if words else "interrupted", error)
+            return 128 + (received[0] if received else signal.SIGINT)
+        mistake = isinstance(error, ValueError | OSError | ImportError)
+        if not mistake or os.environ.get("DICETOWN_TRACEBACK"):
             raise
         _report(f"error: {error}", error)
         return 1
@@ -81,21 +83,24 @@ def _signals_as_interrupts(received: list[int]) -> Iterator[None]:
 
     def interrupt(number: int, _: object) -> None:
         received.append(number)
-        # Senders often repeat it, which must not cut the saving short.
-        if not isinstance(sys.exception(), KeyboardInterrupt):
+        if number not in (signal.SIGINT, signal.SIGTERM):
+            signal.raise_signal(signal.SIGTERM)  # Which training holds back until it has saved.
+        # Schedulers repeat their signal, and that must not cut the saving short.
+        elif number == signal.SIGINT or not isinstance(sys.exception(), KeyboardInterrupt):
             raise KeyboardInterrupt
 
-    handled = [
-        number
+    before = {
+        number: handler
         for number in signal.Signals
-        if number.name in ("SIGTERM", "SIGHUP")
-        and signal.getsignal(number) == signal.SIG_DFL  # Under nohup, it stays ignored.
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        # One that is ignored, as under nohup, or that a calling program handles, is left alone.
+        and (handler := signal.getsignal(number)) in (signal.SIG_DFL, signal.default_int_handler)
         and threading.current_thread() is threading.main_thread()
-    ]
-    for number in handled:
+    }
+    for number in before:
         signal.signal(number, interrupt)
     try:
         yield
     finally:
-        for number in handled:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -101,21 +101,16 @@ def judge(
 ) -> None:
     """However play ends, each output that can be made is made, the files first."""
     _check_outputs(args)
-    findings, steps = None, None
-    failures: list[OSError] = []
+    findings = None
     try:
         with playing(args, args.save_games) as workers:
             findings = play(args, workers)
-        steps = _outputs(args, findings, show)
-        _make(steps, failures)
     except (Exception, KeyboardInterrupt) as error:
-        findings = findings or getattr(error, "partial", None)
-        if findings is not None:  # An interrupt may have come while they were being written.
-            _make(steps if steps is not None else _outputs(args, findings, show), failures)
-        for failure in failures:
-            error.add_note(f"dicetown: error: {failure}")
+        if findings := findings or getattr(error, "partial", None):
+            for failure in _make(_outputs(args, findings, show)):
+                error.add_note(f"dicetown: error: {failure}")
         raise
-    if failures:
+    if failures := _make(_outputs(args, findings, show)):
         raise OSError("\n".join(map(str, failures))) from failures[0]
 
 
@@ -146,13 +141,26 @@ def _outputs(
     return [*(partial(save, write, name) for write, name in files if name is not None), tell]
 
 
-def _make(steps: list[Callable[[], None]], failures: list[OSError]) -> None:
-    while steps:
-        try:
-            steps[0]()
-        except OSError as failure:
-            failures.append(failure)
-        del steps[0]
+def _make(outputs: list[Callable[[], None]]) -> list[OSError]:
+    """Return the failures. One interrupt is put off until all are made."""
+    failures = []
+
+    def make_the_rest() -> None:
+        while outputs:
+            try:
+                outputs[0]()
+            except OSError as failure:
+                failures.append(failure)
+            del outputs[0]
+
+    try:
+        make_the_rest()
+    except KeyboardInterrupt as interrupt:
+        make_the_rest()
+        for failure in failures:
+            interrupt.add_note(f"dicetown: error: {failure}")
+        raise
+    return failures
 
 
 def _check_outputs(args: argparse.Namespace) -> None:
