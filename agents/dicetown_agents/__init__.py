@@ -6,6 +6,7 @@ from dicetown_agents.evaluation.tournament import Arena, arena
 from dicetown_agents.loading import load_agent
 from dicetown_agents.play.self_play import Rollout, SelfPlay
 from dicetown_agents.protocol import Agent, Turns
+from dicetown_agents.ragged import Ragged
 from dicetown_env.moved import keep_importable
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "AgentError",
     "Arena",
     "Evaluation",
+    "Ragged",
     "Rollout",
     "SelfPlay",
     "Turns",
