@@ -58,9 +58,9 @@ class Sitting:
 
     def warm_up(self) -> None:
         """Ask every agent about another game, so that no reply waits for code to load."""
-        for voice in (*self.opponents, self.adviser):
+        for number, voice in enumerate((*self.opponents, self.adviser), 1):
             counter = TurnCounter(1, 0)
-            counter.start([0], [1])
+            counter.start(0, number)
             voice.action(Game(self.game.rules, seed=0), 0, counter)
             ids, asked = counter.end(0)
             voice.forget(ids[asked])
