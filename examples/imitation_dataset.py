@@ -1,62 +1,68 @@
-"""Turn saved games into a data set for imitation: what a player saw, and what it did.
+"""Behaviour cloning from a Minari dataset. Needs the `minari` and `train` extras.
 
-    dicetown eval expert --games 200 --save-games games
-    python examples/imitation_dataset.py games expert.npz
-
-The file holds `observations`, `masks` and `actions` for each decision, with `games` (split by this,
-or by `seeds`, so that no game is in both training and validation) and `won`.
+dicetown dataset expert --games 1000 --out data/expert-v0
+python examples/imitation_dataset.py data/expert-v0 clone.pt2
 """
 
 import argparse
-import csv
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import minari
 import numpy as np
+import torch
+from torch import nn
 
-from dicetown_env import ACTION_INDEX, Game, Rules
+from dicetown_agents import evaluate
+from dicetown_agents.integrations.pytorch import TorchAgent, masked
+from dicetown_env import ACTION_NAMES, OBSERVATION, Rules
 
-COLUMNS = ("observations", "masks", "actions", "games", "seeds", "won")
-
-
-def decisions(folder: Path, winners: bool) -> Iterator[tuple[Any, ...]]:
-    """Replay each game, and yield the teacher's decisions in the order of COLUMNS."""
-    with (folder / "games.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    for row in rows:
-        number, winner = int(row["game"]), int(row["winner"])
-        # An arena's mixed tables have no one agent under test.
-        teacher = winner if winners or not row["seat"] else int(row["seat"])
-        record = json.loads((folder / f"game-{number:06}.json").read_text())
-        game = Game(Rules(**record["rules"]), record["seed"])
-        for seat, action in record["actions"]:
-            if seat == teacher:
-                seen = game.observe(seat), game.action_mask(seat)
-                yield *seen, ACTION_INDEX[action], number, record["seed"], seat == winner
-            game.step(action, seat)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+parser.add_argument("folder", type=Path, help="written by dicetown dataset")
+parser.add_argument("out", type=Path, help="the .pt2 file to make")
+parser.add_argument("--winners", action="store_true", help="imitate only the games that it won")
+parser.add_argument("--epochs", type=int, default=10)
+args = parser.parse_args()
+if not (args.folder / "data").is_dir() or args.out.suffix != ".pt2":
+    parser.error(
+        "give a dataset and a .pt2 to make. Saved games and .npz files are replaced by "
+        "`dicetown dataset AGENT --out DIR`, which writes observations, masks and actions"
     )
-    parser.add_argument("folder", type=Path, help="written by --save-games")
-    parser.add_argument("out", type=Path, help="the .npz file to make")
-    parser.add_argument("--winners", action="store_true", help="imitate whoever won each game")
-    args = parser.parse_args()
-    if not (args.folder / "games.csv").is_file():
-        parser.error(f"{args.folder} has no games.csv; make it with dicetown eval --save-games")
-    if args.out.exists():
-        parser.error(f"{args.out} exists; give another name")
+if args.out.exists():
+    parser.error(f"{args.out} exists; give another name")
+torch.manual_seed(0)
 
-    columns = zip(*decisions(args.folder, args.winners), strict=True)
-    data: dict[str, Any] = dict(zip(COLUMNS, map(np.array, columns), strict=True))
-    with args.out.open("xb") as file:
-        np.savez_compressed(file, **data)
-    print(f"Wrote {len(data['actions'])} decisions to {args.out}")
+dataset = minari.MinariDataset(args.folder / "data")
+notes = dataset.storage.get_episode_metadata(dataset.episode_indices)
+episodes = [e for e, note in zip(dataset, notes, strict=True) if note["won"] or not args.winners]
+if len(episodes) < 10:
+    parser.error(f"{len(episodes)} episodes are too few to hold some out")
 
 
-if __name__ == "__main__":
-    main()
+def decisions(episodes):
+    """Observations, masks and actions. An episode's last observation is of the finished game."""
+    seen = [
+        (e.observations["observation"][:-1], e.observations["action_mask"][:-1], e.actions)
+        for e in episodes
+    ]
+    return [torch.as_tensor(np.concatenate(column)) for column in zip(*seen, strict=True)]
+
+
+held_out = len(episodes) // 10  # Whole games, as a game's decisions are much alike.
+validation, training = decisions(episodes[:held_out]), decisions(episodes[held_out:])
+net = nn.Sequential(nn.Linear(OBSERVATION.size, 256), nn.ReLU(), nn.Linear(256, len(ACTION_NAMES)))
+optimizer = torch.optim.Adam(net.parameters(), 0.003)
+for epoch in range(1, args.epochs + 1):
+    for rows in torch.randperm(len(training[0])).split(256):
+        observations, masks, actions = (column[rows] for column in training)
+        loss = nn.functional.cross_entropy(masked(net(observations), masks), actions)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    observations, masks, actions = validation
+    agreement = (masked(net(observations), masks).argmax(dim=1) == actions).float().mean()
+    print(f"Epoch {epoch}: it agrees with {agreement:.1%} of held-out decisions")
+
+clone = TorchAgent(net)
+clone.save(args.out)
+rules = Rules.from_dict(dataset.storage.metadata["dicetown"]["rules"])
+print(evaluate(clone, "random", games=200, rules=rules))

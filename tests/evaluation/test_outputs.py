@@ -3,17 +3,15 @@ import errno
 import json
 import os
 import re
-import runpy
 import subprocess
 import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import guests
-from dicetown_agents import arena, evaluate, load_agent
+from dicetown_agents import arena, evaluate
 from dicetown_agents.evaluation.sheets import Sheet, rule_flags
 from dicetown_agents.evaluation.suite import score
 from dicetown_env import Game, Rules, __version__
@@ -233,13 +231,3 @@ def test_format_1_stays_as_its_samples(name, command, capsys):
     for row, kept in zip(read_csv("games.csv"), read_csv(SAMPLES / f"{name}-1.csv"), strict=True):
         assert list(row) == list(kept)
         assert (row["seed"], row["agent_0"]) == (kept["seed"], kept["agent_0"])
-
-
-def test_the_imitation_example_recovers_the_teachers_moves(monkeypatch):
-    evaluate("greedy", "random", games=6).save_games("games")
-    monkeypatch.setattr(sys, "argv", ["imitation_dataset.py", "games", "greedy.npz"])
-    runpy.run_path(str(ROOT / "examples" / "imitation_dataset.py"), run_name="__main__")
-    with np.load("greedy.npz") as data:
-        assert set(data["games"]) == set(range(6))
-        taught = load_agent("greedy").act(data["observations"], data["masks"])
-        assert np.array_equal(taught, data["actions"])

@@ -81,11 +81,15 @@ class Played:
     def _starts(self) -> NDArray[np.int64]:
         return np.append(0, self.results.lengths.cumsum())
 
+    def moves(self, number: int) -> NDArray[np.int16]:
+        """The actions of all seats in one game, in order."""
+        number = range(len(self))[number]
+        return self.results.actions[self._starts[number] : self._starts[number + 1]]
+
     def game(self, number: int) -> Game:
         """One game replayed to its end, with its record and events."""
-        number = range(len(self))[number]
-        actions = self.results.actions[self._starts[number] : self._starts[number + 1]]
-        return replay(self.rules, self.seeds[number], actions)
+        moves = self.moves(number)
+        return replay(self.rules, self.seeds[number], moves)
 
     def by_seed(self, agent: int, games: int | None = None) -> tuple[Array, Array]:
         """The agent's wins on each seed of the first `games`, and the seats that it had."""

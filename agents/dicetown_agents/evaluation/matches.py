@@ -47,6 +47,9 @@ class Referee:
         self._workers, self._batch_size = valid_workers(workers), batch_size
         self._progress = flag("progress", progress)
 
+    def seeds(self, games: int) -> NDArray[np.uint64]:
+        return game_seeds(self.seed, games, self.rules.players)
+
     def settings(self, entrant: Entrant) -> dict[str, Any]:
         """What it takes, besides the agents, to play the same games again."""
         return {
@@ -79,7 +82,7 @@ class Referee:
     def played(self, match: Match, parts: Sequence[Results]) -> Played:
         results = Results.joined(parts)
         games, names = len(results.ranks), tuple(entrant.name for entrant in match.entrants)
-        seeds = game_seeds(self.seed, games, self.rules.players)
+        seeds = self.seeds(games)
         return Played(names, self.rules, seeds, match.seating[:games], results)
 
     def stream(
@@ -92,7 +95,7 @@ class Referee:
         the luck of an agent that is made from a seed.
         """
         players, sizes = self.rules.players, [len(match.seating) for match in matches]
-        seeds = game_seeds(self.seed, max(sizes), players)
+        seeds = self.seeds(max(sizes))
         live = any(entrant.live for match in matches for entrant in match.entrants)
         first: list[Cut] = [(match, range(len(match.seating))[:players]) for match in matches]
         later: list[Cut] = []

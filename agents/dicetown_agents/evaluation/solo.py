@@ -143,7 +143,7 @@ def evaluate(
     games = whole_number("games", games, 1, MAX_GAMES)
     habit_games = whole_number("habit_games", habit_games, 0, MAX_GAMES)
     skills = SKILLS if flag("ablation", ablation) else ()
-    rivals, lineup = _rivals(opponents, referee.rules.players, deterministic)
+    rivals, lineup = seat_opponents(opponents, referee.rules.players, deterministic)
     entrant = enter(agent, deterministic)
     entrants = [entrant, *(entrant.without(skill) for skill in skills)]
     if versus is not None:
@@ -163,7 +163,9 @@ def evaluate(
     return referee.play([Match((each, *rivals), seating) for each in entrants], summarize)
 
 
-def _rivals(opponents: Any, players: int, deterministic: bool) -> tuple[list[Entrant], list[int]]:
+def seat_opponents(
+    opponents: Any, players: int, deterministic: bool
+) -> tuple[list[Entrant], list[int]]:
     """The distinct opponents, and the entrant in each seat when the agent is in the first."""
     specs, seats = one_for_each_seat(opponents, players)
     return [enter(spec, deterministic) for spec in specs], [AGENT, *(1 + kind for kind in seats)]

@@ -22,6 +22,7 @@ COMMANDS = {
     "eval": "evaluate",
     "arena": "arena",
     "suite": "suite",
+    "dataset": "dataset",
     "play": "play",
     "replay": "replay",
     "bench": "bench",

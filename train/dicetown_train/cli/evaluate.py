@@ -13,6 +13,7 @@ from dicetown_agents.evaluation import sheets
 from dicetown_env.checks import typed_int
 from dicetown_train.cli.judging import (
     AGENT_HELP,
+    add_opponents_flag,
     add_shared_flags,
     entered,
     judge,
@@ -26,13 +27,7 @@ from dicetown_train.cli.worker_flags import Workers
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("agent", metavar="AGENT", help=AGENT_HELP)
-    add(
-        "--opponents",
-        nargs="+",
-        default=["greedy"],
-        metavar="AGENT",
-        help="one kind, or one for each other seat, clockwise (default greedy)",
-    )
+    add_opponents_flag(parser)
     add("--games", type=typed_int, default=2000, metavar="N", help="default 2000")
     add("--versus", metavar="AGENT", help="compare with another agent on the same games")
     add(

@@ -31,13 +31,28 @@ AGENT_HELP = (
 )
 
 
-def add_shared_flags(parser: argparse.ArgumentParser) -> None:
+def add_opponents_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--opponents",
+        nargs="+",
+        default=["greedy"],
+        metavar="AGENT",
+        help="one kind, or one for each other seat, clockwise (default greedy)",
+    )
+
+
+def add_play_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", type=typed_int, default=0, metavar="N", help="fixes all the luck (default 0)")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
     add("--batch-size", type=typed_int, metavar="N", help="games played side by side in a process")
-    add(
+
+
+def add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    """Those of `eval` and `arena`."""
+    add_play_flags(parser)
+    parser.add_argument(
         "--habit-games",
         type=typed_int,
         default=HABIT_GAMES,

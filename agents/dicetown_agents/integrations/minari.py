@@ -1,0 +1,208 @@
+"""Minari: any agent's play as a dataset for offline RL. Only local storage is used."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dicetown_agents.evaluation.entrants import Spec, enter
+from dicetown_agents.evaluation.executors import Executor
+from dicetown_agents.evaluation.games import Played, Results, game_seeds, rotated
+from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee, progress_bar
+from dicetown_agents.evaluation.outputs import PathLike, writable_folder
+from dicetown_agents.evaluation.solo import AGENT, seat_opponents
+from dicetown_agents.loading import agent_file
+from dicetown_env import OBSERVATION, Rules, dicetown_v0
+from dicetown_env.checks import flag, whole_number
+from dicetown_env.envs.seeds import derived_seed
+from dicetown_env.extras import needs_extra
+from dicetown_env.files import atomic_file, read_json, write_atomically
+
+with needs_extra("minari"):
+    import h5py  # noqa: F401  # Minari asks for these two only once the games are played.
+    import minari
+    import PIL  # noqa: F401
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+
+__all__ = ["write_dataset"]
+
+DATASET_FORMAT = 1
+_SETTINGS = "settings.json"
+
+
+class _FreshDice(Referee):
+    """Each game has a seed of its own, and none is one that an evaluation would test on."""
+
+    def seeds(self, games: int) -> NDArray[np.uint64]:
+        return game_seeds(derived_seed(self.seed, "dataset"), games, players=1)
+
+
+def write_dataset(
+    agent: Spec,
+    out: PathLike,
+    games: int = 1000,
+    opponents: Spec | Sequence[Spec] = "greedy",
+    rules: Rules | None = None,
+    seed: int = 0,
+    workers: int | Executor | None = None,
+    *,
+    reward: Any = "win",
+    deterministic: bool = False,
+    batch_size: int | None = None,
+    resume: bool = False,
+    progress: bool = False,
+) -> minari.MinariDataset:
+    """An episode for each game: what the AEC environment gives the agent's seat, and what it did.
+
+    Arguments are as for `evaluate`. The moves are saved as they are played, for `resume`, and
+    `out/data` appears only once it is whole.
+    """
+    referee = _FreshDice(rules, seed, workers, batch_size, progress)
+    games, resume = whole_number("games", games, 1, MAX_GAMES), flag("resume", resume)
+    env = dicetown_v0.env(referee.rules, reward=reward, on_illegal="raise")
+    rivals, lineup = seat_opponents(opponents, referee.rules.players, deterministic)
+    match = Match((enter(agent, deterministic), *rivals), rotated(np.array([lineup]), games))
+    name, *others = (match.entrants[index].name for index in lineup)
+    settings = {"format": DATASET_FORMAT, "layout": OBSERVATION.version, "agent": name}
+    settings |= {"opponents": others, "games": games, "reward": reward}
+    settings = json.loads(json.dumps(settings | referee.settings(match.entrants[AGENT])))
+
+    out = writable_folder(out)
+    data, work = out / "data", out / ".unfinished"
+    if data.exists():
+        if not resume:
+            raise FileExistsError(f"{data} exists; give another folder")
+        _check_same(MinariStorage.read_raw_metadata(data).get("dicetown"), settings, out)
+    else:
+        _begin(work, settings, resume)
+        played = referee.played(match, _play(referee, match, work))
+        try:
+            shutil.rmtree(work / "data", ignore_errors=True)
+            _store(work / "data", played, env, _described(out, settings), progress)
+        except (OSError, RuntimeError) as error:  # HDF5 raises either for a full disk.
+            shutil.rmtree(work / "data", ignore_errors=True)
+            raise OSError(f"cannot write the dataset in {out}: {error}") from error
+        (work / "data").rename(data)
+    shutil.rmtree(work, ignore_errors=True)
+    return minari.MinariDataset(data.absolute())
+
+
+def _begin(work: Path, settings: dict[str, Any], resume: bool) -> None:
+    if not any(work.glob("*.npz")):
+        work.mkdir(exist_ok=True)
+        write_atomically(work / _SETTINGS, json.dumps(settings))
+    elif resume:
+        _check_same(read_json(work / _SETTINGS), settings, work.parent)
+    else:
+        raise FileExistsError(
+            f"{work.parent} holds an unfinished dataset; give another folder, "
+            "or add --resume (in Python, resume=True)"
+        )
+
+
+def _check_same(before: Any, now: dict[str, Any], out: Path) -> None:
+    if not isinstance(before, dict):
+        raise ValueError(f"{out} holds a dataset that Dice Town did not write; give another folder")
+    for key in sorted(now.keys() - {"version"}):
+        if before.get(key) != now[key]:
+            raise ValueError(
+                f"{out} was begun with {key} {before.get(key)}, not {now[key]}; "
+                "give the same, or another folder"
+            )
+
+
+def _play(referee: Referee, match: Match, work: Path) -> list[Results]:
+    """Each chunk of games is saved under the number of its first."""
+    parts: list[Results] = []
+    done = 0
+    while (path := work / f"{done}.npz").exists():
+        with np.load(path) as saved:
+            parts.append(Results(*(saved[field.name] for field in fields(Results))))
+        done += len(parts[-1].ranks)
+    files = [entrant.name for entrant in match.entrants if agent_file(entrant.name)]
+    with closing(referee.stream([match], done)) as stream:
+        for _, games, results in stream:
+            if games.start >= done:
+                with atomic_file(work / f"{games.start}.npz") as file:
+                    np.savez(file, **asdict(results))
+                parts.append(results)
+            elif files and not np.array_equal(results.actions, parts[0].actions):
+                raise ValueError(
+                    f"{' or '.join(files)} has changed since {work.parent} was begun; "
+                    "give the same, or another folder"
+                )
+    return parts
+
+
+def _described(out: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """Minari wants a name with a version, and expects it to be that of the folder."""
+    name = re.sub(r"[^-\w]", "_", out.resolve().name)
+    return {
+        "dataset_id": name if re.fullmatch(r".+-v\d+", name) else f"{name}-v0",
+        "minari_version": minari.__version__,
+        "algorithm_name": settings["agent"],
+        "description": f"Dice Town: {settings['agent']} against {', '.join(settings['opponents'])}",
+        "dicetown": settings,
+    }
+
+
+def _store(path: Path, played: Played, env: Any, described: dict[str, Any], progress: bool) -> None:
+    first = env.possible_agents[0]
+    path = path.absolute()  # Minari cannot measure a dataset at a relative path.
+    storage = MinariStorage.new(path, env.observation_space(first), env.action_space(first))
+    seats, kept = (played.seating == AGENT).argmax(axis=1).tolist(), []
+
+    def episodes() -> Iterator[EpisodeBuffer]:
+        with progress_bar("Episodes", len(played), progress) as advance:
+            for game, seat in enumerate(seats):
+                episode = _episode(env, int(played.seeds[game]), seat, played.moves(game).tolist())
+                advance(1)
+                if episode is not None:
+                    kept.append(game)
+                    yield episode
+
+    storage.update_episodes(episodes())
+    storage.update_episode_metadata(
+        {
+            "seat": seats[game],
+            "won": played.winners[game] == seats[game],
+            "moves": played.moves(game),
+        }
+        for game in kept
+    )
+    storage.update_metadata(described)
+
+
+def _episode(env: Any, seed: int, seat: int, moves: list[int]) -> EpisodeBuffer | None:
+    """None if the seat never had a choice, which only the smallest games allow."""
+    env.reset(seed=seed)
+    sights, rewards, actions, remaining = [], [], [], iter(moves)
+    for agent in env.agent_iter():
+        action = next(remaining, None)
+        if agent == env.possible_agents[seat]:
+            sight, reward, *_ = env.last()
+            sights.append(sight)
+            rewards.append(reward)
+            actions.append(action)
+        env.step(action)
+    if len(actions) == 1:
+        return None
+    rewards[1] += rewards[0]  # What came before its first decision, so that they sum to the return.
+    steps = np.arange(len(actions) - 1)
+    return EpisodeBuffer(
+        seed=seed,
+        observations={key: np.stack([sight[key] for sight in sights]) for key in sights[0]},
+        actions=actions[:-1],
+        rewards=rewards[1:],
+        terminations=(steps == steps[-1]).tolist(),
+        truncations=[False] * len(steps),
+        infos={},
+    )
