@@ -5,9 +5,9 @@ from threading import Event
 
 import numpy as np
 import pytest
-from dicetown_agents.ragged import Ragged
 
 from dicetown_agents import SelfPlay, load_agent
+from dicetown_agents.ragged import Ragged
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, IllegalAction, Rules, dicetown_v0
 from guests import FirstLegal, Waits

@@ -285,7 +285,10 @@ def test_figures_may_come_and_go(tmp_path):
 def test_a_run_needs_nobody_to_read_it(error, tmp_path, monkeypatch):
     stream = error and Mock(wraps=io.StringIO(), encoding="utf-8", write=Mock(side_effect=error))
     monkeypatch.setattr(sys, "stderr", stream)
-    assert len(train(tiny(steps=600, evaluation__every=1), tmp_path, progress=True)) == 2
+    monkeypatch.setattr(sys, "stdout", stream)
+    flags = [*tiny_flags(), "--set=steps=600", "--set=evaluation.every=1", f"--out={tmp_path}"]
+    assert main(["train", "league", *flags]) == bool(error)
+    assert len(RunFolder(tmp_path).load_checkpoint()[1].history) == 2
 
 
 def test_a_job_queue_may_repeat_one_command(tmp_path, monkeypatch):

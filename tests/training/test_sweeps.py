@@ -160,5 +160,7 @@ def test_sigterm_makes_the_workers_save_and_end(tmp_path):
         os.kill(job.pid, signal.SIGTERM)
         said = job.stderr.read()  # It ends only when the workers have.
     assert "Traceback" not in said
+    assert f"dicetown sweep league --resume --out {tmp_path}" in said
+    assert job.returncode == 128 + signal.SIGTERM
     runs = sorted(tmp_path.glob("setting-*"))
     assert [RunFolder(run).load_checkpoint()[1].steps > 0 for run in runs] == [True, True]

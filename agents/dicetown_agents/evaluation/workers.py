@@ -11,7 +11,7 @@ from typing import Any
 import loky
 
 _IDLE_SECONDS = 60
-_ONE_THREAD = dict.fromkeys(
+ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
 
@@ -26,7 +26,7 @@ class WorkerProcesses:
             timeout=_IDLE_SECONDS,
             initializer=_start,
             initargs=(lifeline,),
-            env=_ONE_THREAD,
+            env=ONE_THREAD,
         )
 
     def map(self, function: Callable[[Any], Any], jobs: Iterable[Any], /) -> Iterator[Any]:

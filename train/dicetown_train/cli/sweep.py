@@ -14,11 +14,12 @@ from dicetown_agents.evaluation.sheets import Sheet, percent
 from dicetown_env.checks import squashed, typed_int
 from dicetown_env.extras import needs_extra
 from dicetown_train.cli.sheets import print_sheet, print_text
+from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from
 from dicetown_train.cli.worker_flags import add_worker_flags, workers_from
 from dicetown_train.recipes.parsing import parse_values, split_setting
 from dicetown_train.runs import GAMES, SEEDS
-from dicetown_train.runs.messages import command, prints_to_stderr, say
+from dicetown_train.runs.messages import command, say
 
 _NO_SEEDS_GIVEN = list(SEEDS)
 
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     vary = {key: parse_values(values) for key, values in map(split_setting, args.vary)}
     if len(set(map(squashed, vary))) < len(args.vary):
         raise ValueError("--vary names a key twice: give all of its values at once, as KEY=A,B")
-    with prints_to_stderr(), workers_from(args) as workers:
+    with prints_sent_to_stderr(), workers_from(args) as workers:
         say(f"Each run's progress.csv and curve.png, under {out}, show how far it is.")
         try:
             rows = sweep(

@@ -16,8 +16,8 @@ from typing import Any
 from dicetown_env.checks import typed_int
 from dicetown_env.extras import needs_extra
 from dicetown_train.cli.rule_flags import add_rule_flags, given_options
+from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.recipes.parsing import parse_value, split_setting
-from dicetown_train.runs.messages import prints_to_stderr
 
 
 def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
     with needs_extra("train"):  # Only now, so that a mistake in a recipe is reported at once.
         from dicetown_train.runs.training import train
 
-    with prints_to_stderr():
+    with prints_sent_to_stderr():
         history = train(recipe, out, resume=args.resume, progress=True)
     best = max(reversed(history), key=lambda row: row["win_rate"])
     if args.json:

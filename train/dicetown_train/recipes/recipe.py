@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from dicetown_agents.bots import BOTS
-from dicetown_agents.loading import NAMES
+from dicetown_agents.loading import agent_name
 from dicetown_env import Rules
 from dicetown_env.checks import one_of, typed_int, typed_word
 
@@ -50,8 +50,7 @@ def _as_meant(value: Any, kind: Any) -> Any:
 
 
 def _agent_name(name: str) -> str:
-    known = typed_word(name) in (*NAMES, SELF, SNAPSHOTS) and not os.path.exists(name)  # noqa: PTH110
-    return typed_word(name) if known else name
+    return typed_word(name) if typed_word(name) in (SELF, SNAPSHOTS) else agent_name(name)
 
 
 def _as_weights(value: Any) -> Any:

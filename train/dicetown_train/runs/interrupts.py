@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM, held back while files are written."""
+"""Ctrl-C, SIGTERM and a closing terminal, held back while files are written."""
 
 import signal
 import threading
@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
 
 class Interrupts:
-    """Either signal raises KeyboardInterrupt, but only within `allowed()`.
+    """Such a signal raises KeyboardInterrupt, but only within `allowed()`.
 
     On leaving, the signal goes on to its former handler, so the process ends as it would have.
     """
@@ -20,7 +22,7 @@ class Interrupts:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():  # No other gets signals.
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in _SIGNALS:
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
                     self._handlers[number] = signal.signal(number, self._receive)
         return self

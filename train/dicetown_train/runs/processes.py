@@ -4,19 +4,21 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
 
 from loky.backend.process import LokyProcess
 
+from dicetown_agents.evaluation.workers import ONE_THREAD
+
 _GRACE_SECONDS = 20  # To write a checkpoint in. Schedulers commonly kill after 30.
 
 
 def in_processes(
     function: Callable[[Any], Any], tasks: Sequence[Any], at_once: int
-) -> Iterator[tuple[int, Any]]:
+) -> Generator[tuple[int, Any], None, None]:
     """Each task's index and result as it ends, with a ChildProcessError if its process died.
 
     When this is closed, or its own process ends in any way, those still running get SIGTERM.
@@ -28,7 +30,7 @@ def in_processes(
             while waiting and len(running) < at_once:
                 index, task = waiting.pop()
                 ours, theirs = Pipe()
-                process = LokyProcess(target=_work, args=(function, task, theirs))
+                process = LokyProcess(target=_work, args=(function, task, theirs), env=ONE_THREAD)
                 process.start()
                 running[ours] = index, process
                 theirs.close()
