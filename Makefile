@@ -2,12 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+CAN_TRAIN := $(VENV)/.can-train
+# PettingZoo sets the upper bound.
+SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
 
-.PHONY: demo benchmark test lint docs chromium coverage mutations
+.PHONY: demo benchmark test lint docs chromium coverage mutations new-venv
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
-demo: $(INSTALLED)
-	run=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
+demo: $(CAN_TRAIN)
+	run=runs/demo-$$(date +%Y%m%d-%H%M%S)-$$$$ && \
 	$(BIN)/dicetown train quick --out $$run && \
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
@@ -47,9 +50,22 @@ coverage: $(INSTALLED)
 mutations: $(INSTALLED)
 	$(BIN)/python tests/mutations.py
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[render,train,dev]"
-	touch $@
+$(CAN_TRAIN): EXTRAS := train
+$(INSTALLED): EXTRAS := render,train,dev
+$(CAN_TRAIN) $(INSTALLED): pyproject.toml constraints.txt
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	touch $(CAN_TRAIN) $@
+
+# A venv that is missing, broken, without pip or of the wrong Python is made again.
+ifneq ($(shell $(BIN)/python -c 'import pip; $(SUPPORTED)' 2>/dev/null && echo usable),usable)
+$(CAN_TRAIN) $(INSTALLED): new-venv
+endif
+
+new-venv:
+	@$(PYTHON) -c '$(SUPPORTED)' || { \
+	  echo "Dice Town needs Python 3.11 to 3.14, and $(PYTHON) is: $$($(PYTHON) --version 2>&1)." \
+	    "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.11" >&2; \
+	  exit 1; }
+	$(PYTHON) -m venv $(if $(wildcard $(VENV)/pyvenv.cfg),--clear) $(VENV)
 
 include tests/integrations/environments.mk

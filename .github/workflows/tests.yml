@@ -16,8 +16,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # All but the first make up test-integrations.
-        target: [test, test-libraries, test-benchmarl, test-oldest, test-newest, test-install]
+        target:
+          - test
+          - coverage mutations test-learning-briefly
+          # These make up test-integrations.
+          - test-libraries
+          - test-benchmarl
+          - test-oldest
+          - test-newest
+          - test-install
     env:
       DICETOWN_CHROMIUM: google-chrome
       PIP_NO_CACHE_DIR: "1" # PyTorch takes gigabytes, and a runner has little disk.

@@ -63,7 +63,8 @@ def check_make(arguments):
 def check_pip(arguments):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert arguments[0] == "install"
-    assert arguments[1] in (".", *(f".[{extra}]" for extra in project["optional-dependencies"]))
+    ours = (".", *(f".[{extra}]" for extra in project["optional-dependencies"]))
+    assert arguments[1] in ours or arguments[1:3] == ["torch", "--index-url"]
 
 
 def check_python(arguments):

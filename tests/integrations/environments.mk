@@ -16,13 +16,17 @@ python.newest = $(NEWEST_PYTHON)
 flags.newest := --ignore-requires-python
 
 .PHONY: test-integrations test-learning test-libraries test-benchmarl test-oldest test-newest \
-	test-install
+	test-install test-learning-briefly
 
 test-integrations: test-libraries test-benchmarl test-oldest test-newest test-install
 
 # Every example in full, which must beat `random`.
 test-learning:
 	$(MAKE) test-libraries test-benchmarl EXAMPLES=learning
+
+# The part of that which needs no other environment: the demo's recipe and the SB3 example.
+test-learning-briefly: $(INSTALLED)
+	$(BIN)/pytest -q -m learning $(HERE)/test_demo.py $(HERE)/test_examples.py -k "demo or sb3"
 
 test-libraries: .venv-libraries/.installed
 	$(<D)/bin/pytest -q -m "$(EXAMPLES)" $(HERE) \

@@ -37,17 +37,18 @@ class Elsewhere:
         self.folder, self._bin = folder, folder / "venv" / "bin"
         venv.create(folder / "venv", symlinks=True)
 
-    def _run(self, *command, check=True):
+    def _run(self, *command, check=True, **settings):
         # Without PYTHONPATH there is no way to the checkout, and pip may reach its index.
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         run = subprocess.run(
-            command, cwd=self.folder, env=environment, capture_output=True, text=True
+            command, cwd=self.folder, env=environment | settings, capture_output=True, text=True
         )
         assert not check or run.returncode == 0, run.stderr
         return run
 
     def run(self, program, *arguments, check=True):
-        return self._run(self._bin / program, *arguments, check=check)
+        """As in a slim container, which has no `pgrep` or other tool of the system's."""
+        return self._run(self._bin / program, *arguments, check=check, PATH=str(self._bin))
 
     def pip(self, *arguments):
         self._run(sys.executable, "-m", "pip", "--python", self._bin / "python", *arguments)
@@ -88,6 +89,12 @@ def test_no_extra_is_needed_to_play_and_evaluate(elsewhere, wheel):
     assert elsewhere.run("python", "-c", "import torch", check=False).returncode == 1
     elsewhere.run("python", "-c", PLAY)
     assert elsewhere.win_rate("champion") > 0.5
+
+
+def test_two_workers_need_only_the_declared_dependencies(elsewhere, wheel):
+    run = elsewhere.run("dicetown", "eval", "expert", "--games=400", "--workers=2", "--json")
+    assert json.loads(run.stdout)["win_rate"] > 0.5
+    assert not any(word in run.stderr for word in ("Traceback", "Warning", "pgrep")), run.stderr
 
 
 @pytest.mark.parametrize("module", EXTRAS)
