@@ -13,6 +13,7 @@ from dicetown_env.core.news import Event
 from dicetown_env.core.state import MAX_PLAYERS, NOBODY, Location
 from dicetown_env.kernels import game as kernels
 from dicetown_env.tables import card_names, copy_of
+from dicetown_env.talk import Talk
 
 DECISION_NAMES = tuple(decision.name.lower() for decision in Decision)
 LOCATION_NAMES = tuple(location.name.lower() for location in Location)
@@ -28,6 +29,13 @@ class Report(NamedTuple):
     what: int
     amount: int
     cards: Array
+
+
+class Remark(NamedTuple):
+    """A line of table talk, which every seat hears."""
+
+    seat: int
+    text: str
 
 
 def seats_in(seats: int) -> list[int]:
@@ -129,9 +137,12 @@ KINDS = {
     Event.WIN: Kind("The game is won.", {}, {}),
 }
 _EVENT_NAMES = tuple(event.name.lower() for event in Event)
+_HEARD_AFTER = (Event.BID, Event.SHOW_BID, Event.CHOOSE)
 
 
-def _as_seen(report: Report, seat: int | None) -> dict[str, Any]:
+def _as_seen(report: Report | Remark, seat: int | None) -> dict[str, Any]:
+    if isinstance(report, Remark):
+        return {"type": "say", **report._asdict()}
     kind = KINDS[Event(report.event)]
     event: dict[str, Any] = {"type": _EVENT_NAMES[report.event]}
     if report.seat != NOBODY:
@@ -144,6 +155,12 @@ def _witnessed(report: Report, seat: int | None) -> bool:
     return seat is None or seat in (report.seat, report.other)
 
 
+def _noticed(report: Report | Remark, seat: int | None) -> bool:
+    if isinstance(report, Remark) or _witnessed(report, seat):
+        return True
+    return not KINDS[Event(report.event)].private
+
+
 class Chronicle:
     """Replays a game with logging on, so that games that nobody asks about pay nothing for it."""
 
@@ -151,29 +168,34 @@ class Chronicle:
         self._table = copy_of(origin)
         self._table["logging"] = True
         self._news, self._news_count = self._table["news"][0], self._table["news_count"]
-        self._reports: list[Report] = []
-        self._seen: dict[int | None, tuple[int, list[Report]]] = {}  # With how many were read.
+        self._reports: list[Report | Remark] = []
+        # With how many were read.
+        self._seen: dict[int | None, tuple[int, list[Report | Remark]]] = {}
+        self._unheard: dict[int, str] = {}
         self._moves = 0
         self._play(NOBODY, WAIT)
 
     def _play(self, seat: int, action: int) -> None:
         kernels.play(self._table, seat, action)
         while count := self._news_count[0]:
-            self._reports += map(Report._make, self._news[:count].copy().tolist())
+            for report in map(Report._make, self._news[:count].copy().tolist()):
+                self._reports.append(report)
+                if report.seat in self._unheard and report.event in _HEARD_AFTER:
+                    self._reports.append(Remark(report.seat, self._unheard.pop(report.seat)))
             self._news_count[0] = 0
             kernels.play(self._table, NOBODY, WAIT)
 
     def events(
-        self, moves: list[tuple[int, int]], seat: int | None, since: int
+        self, moves: list[tuple[int, int]], talk: Talk, seat: int | None, since: int
     ) -> list[dict[str, Any]]:
-        for mover, action in moves[self._moves :]:
+        for index, (mover, action) in enumerate(moves[self._moves :], self._moves):
+            if talk:
+                self._unheard |= {
+                    s: talk[index, s] for s in range(MAX_PLAYERS) if (index, s) in talk
+                }
             self._play(mover, action)
         self._moves = len(moves)
         read, seen = self._seen.get(seat, (0, []))
-        seen += [
-            report
-            for report in self._reports[read:]
-            if _witnessed(report, seat) or not KINDS[Event(report.event)].private
-        ]
+        seen += [report for report in self._reports[read:] if _noticed(report, seat)]
         self._seen[seat] = len(self._reports), seen
         return [_as_seen(report, seat) for report in seen[since:]]

@@ -23,13 +23,15 @@ from dicetown_env.kernels import game as kernels
 from dicetown_env.positions import position_of, rules_of, table_from, valid_keys
 from dicetown_env.rules import Rules, valid_rules
 from dicetown_env.tables import copy_of, laid_table
+from dicetown_env.talk import TALKING, Talk, talk_by_action, valid_line
 from dicetown_env.views import view_of
 
 RECORD_FORMAT = 1
+TALK_FORMAT = 2  # Only for a record with table talk, so that older versions read all others.
 MAX_DECISIONS = 350_000  # No game under any options is longer.
 # Else a world sampled with the game's own seed would roll the game's true future dice.
 _WORLD_SALT = 0xD1CE_7074_5EED_5A17
-_RECORD_KEYS = ("format", "rules", "seed", "position", "actions")
+_RECORD_KEYS = ("format", "rules", "seed", "position", "actions", "talk")
 
 
 def _word(dtype: np.dtype[Any], field: str) -> int:
@@ -67,6 +69,7 @@ class Game:
         self.rules, self.seed = rules, seed
         self._origin, self._position = origin, position
         self._moves: list[tuple[int, int]] = []
+        self._talk: Talk = {}
         self._attach(copy_of(origin))
         kernels.play(self._table, NOBODY, WAIT)
 
@@ -141,6 +144,17 @@ class Game:
             who = "anyone, as the game is over" if self.is_over else f"seat {seat}"
             raise illegal_action(action, who, self.legal_actions(seat))
 
+    def say(self, text: str, seat: int | None = None) -> None:
+        """Add a line to the bid or the Sheriff's choice that `seat` is making now.
+
+        It becomes an event once that is made, and with sealed bids, once all are.
+        """
+        seat = self._seat_or_actor(seat)
+        decision = self.view(seat)["decision"]
+        if decision is None or decision["type"] not in TALKING:
+            raise ValueError(f"seat {seat} may talk only while it bids or settles a tie")
+        self._talk[len(self._moves), seat] = valid_line(text)
+
     # What seats know
 
     def observe(self, seat: int) -> NDArray[np.float32]:
@@ -159,7 +173,7 @@ class Game:
         since = whole_number("since", since, 0, 2**63 - 1)
         if self._chronicle is None:
             self._chronicle = Chronicle(self._origin)
-        return self._chronicle.events(self._moves, seat, since)
+        return self._chronicle.events(self._moves, self._talk, seat, since)
 
     # The whole truth
 
@@ -173,6 +187,11 @@ class Game:
     def table(self) -> Array:
         """The game's own record, as an array of one, for compiled code to read."""
         return self._table
+
+    @property
+    def talk(self) -> list[list[Any]]:
+        """Each line said, heard yet or not, as [index of the next action, seat, text]."""
+        return [[*when, text] for when, text in self._talk.items()]
 
     def _results(self) -> tuple[Array, Array]:
         players = self.rules.players
@@ -196,7 +215,7 @@ class Game:
     def copy(self) -> Self:
         """An independent game with the same future."""
         twin = type(self).__new__(type(self))
-        twin.__dict__.update(self.__dict__, _moves=self._moves.copy())
+        twin.__dict__.update(self.__dict__, _moves=self._moves.copy(), _talk=self._talk.copy())
         twin._attach(copy_of(self._table))
         return twin
 
@@ -207,11 +226,12 @@ class Game:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in ("rules", "seed", "_position", "_moves")}
+        names = ("rules", "seed", "_position", "_moves", "_talk")
+        kept = {name: getattr(self, name) for name in names}
         return kept | {"_origin": self._origin.tobytes(), "_table": self._table.tobytes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update({"_talk": {}} | state)
         self._origin = copy_of(records(np.frombuffer(state["_origin"], np.uint8), TABLE))
         self._attach(copy_of(records(np.frombuffer(state["_table"], np.uint8), TABLE)))
 
@@ -246,7 +266,10 @@ class Game:
         record = {"format": RECORD_FORMAT, "rules": self.rules.to_dict(), "seed": self.seed}
         if self._position is not None:
             record["position"] = copy.deepcopy(self._position)
-        return record | {"actions": [[seat, ACTION_NAMES[action]] for seat, action in self._moves]}
+        record["actions"] = [[seat, ACTION_NAMES[action]] for seat, action in self._moves]
+        if self._talk:
+            record.update(format=TALK_FORMAT, talk=self.talk)
+        return record
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Self:
@@ -258,6 +281,8 @@ class Game:
             game = cls.from_position(record["position"], seed)
             if game.rules != rules:
                 raise ValueError("the record's rules differ from those of its position")
+        talk = talk_by_action(short_list("talk", record.get("talk", []), MAX_DECISIONS))
+        game._repeat(talk.get(0, []))
         for number, move in enumerate(short_list("actions", record["actions"], MAX_DECISIONS)):
             if not isinstance(move, list | tuple) or len(move) != 2 or not isinstance(move[1], str):
                 raise ValueError(
@@ -267,7 +292,15 @@ class Game:
                 game.step(move[1], game._seat(move[0]))
             except ValueError as error:
                 raise IllegalAction(f"actions[{number}]: {error}") from None
+            game._repeat(talk.get(number + 1, []))
         return game
+
+    def _repeat(self, lines: list[tuple[Any, Any]]) -> None:
+        for text, seat in lines:
+            try:
+                self.say(text, self._seat(seat))
+            except ValueError as error:
+                raise ValueError(f"the talk before actions[{len(self._moves)}]: {error}") from None
 
     def __repr__(self) -> str:
         status = f"won by seat {self.winner}" if self.is_over else f"actors {self.actors}"
@@ -284,7 +317,7 @@ def _checked_record(record: Any) -> Mapping[str, Any]:
     if isinstance(record, Mapping):  # First, as a later format may have other keys.
         _check_format(record.get("format", RECORD_FORMAT))
     record = tidy_keys("record", record, _RECORD_KEYS)
-    missing = [key for key in _RECORD_KEYS if key not in record and key != "position"]
+    missing = [key for key in _RECORD_KEYS if key not in (*record, "position", "talk")]
     if missing:
         raise ValueError(f"the record lacks {', '.join(missing)}")
     _check_format(record["format"])
@@ -292,8 +325,8 @@ def _checked_record(record: Any) -> Mapping[str, Any]:
 
 
 def _check_format(version: Any) -> None:
-    if type(version) not in (int, float) or version != RECORD_FORMAT:
+    if type(version) not in (int, float) or version not in (RECORD_FORMAT, TALK_FORMAT):
         raise ValueError(
             f"the record's format is {brief(version)}, and this version of Dice Town "
-            f"reads format {RECORD_FORMAT}"
+            f"reads format {RECORD_FORMAT} or {TALK_FORMAT}"
         )

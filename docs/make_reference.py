@@ -91,6 +91,7 @@ def event_table() -> str:
         )
         for event, kind in KINDS.items()
     ]
+    rows.append(("`say`", "A line of [table talk](text.md#table-talk) is heard.", "`text`", ""))
     return table(("type", "meaning", "public fields", "secret fields"), rows)
 
 

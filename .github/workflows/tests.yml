@@ -22,6 +22,7 @@ jobs:
           # These make up test-integrations.
           - test-libraries
           - test-benchmarl
+          - test-text
           - test-oldest
           - test-newest
           - test-install

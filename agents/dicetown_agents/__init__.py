@@ -34,6 +34,8 @@ keep_importable(
         "rllib": "integrations.rllib",
         "sb3": "integrations.sb3",
         "suite": "evaluation.suite",
+        "table.guide": "text.guide",
+        "table.prompts": "text.options",
         "tianshou": "integrations.tianshou",
         "torchrl": "integrations.torchrl",
     },

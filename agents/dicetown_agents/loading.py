@@ -12,6 +12,8 @@ from dicetown_agents.importing import IMPORT_PATH, imported
 from dicetown_agents.policies.files import CHAMPION, load_policy
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Agent, AgentWithTurns
+from dicetown_agents.text import ChatModel, TextAgent
+from dicetown_agents.text.client import names_a_model
 from dicetown_env.checks import brief, did_you_mean, valid_seed
 from dicetown_env.extras import needs_extra
 
@@ -34,13 +36,17 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
     """One of NAMES, a policy file, a run folder, an SB3 `.zip` or "module:attribute[:argument]".
 
     "search:2000" is `search` with a budget of 2,000 playouts a decision. The module may be a path,
-    as in "bots/mine.py:Bot".
+    as in "bots/mine.py:Bot". "llm:MODEL@URL" is a language model behind a server.
     A `.zip`, a `.pt2` and a module are code: load only those that you trust. An agent is returned
     as it is. Saved policies sample their actions, unless `deterministic`.
     """
     seed = valid_seed(seed)
     if not isinstance(spec, str | os.PathLike):
         return _as_agent(spec, brief(spec), seed, deterministic)
+    if names_a_model(spec):
+        return TextAgent(
+            ChatModel.named(str(spec), settings={"temperature": 0} if deterministic else {})
+        )
     if path := agent_file(spec):
         return _from_path(path, seed, deterministic)
     name = agent_name(spec)

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dicetown_agents.usage import usage_of
 from dicetown_env import ACTION_NAMES, OBSERVATION, Game
 from dicetown_env.checks import brief
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
@@ -19,6 +20,10 @@ Actions = NDArray[np.int64]
 
 def _untold(*_: Any) -> NoReturn:
     raise ValueError("these turns were made by hand, with no game behind them")
+
+
+def _unheard(*_: Any) -> None:
+    pass
 
 
 class Events(Protocol):
@@ -36,6 +41,8 @@ class Turns:
     # What `Game.view` and `Game.events` give a row's seat:
     view: Callable[[int], dict[str, Any]] = field(default=_untold, repr=False)
     events: Events = field(default=cast(Events, _untold), repr=False)
+    # Adds a line of table talk to a row's bid, or to its choice as Sheriff.
+    say: Callable[[int, str], None] = field(default=_unheard, repr=False)
 
     @property
     def seats(self) -> NDArray[np.int64]:
@@ -51,7 +58,13 @@ class Turns:
             lambda row, seed: self.sample_world(int(rows[row]), seed),
             lambda row: self.view(int(rows[row])),
             lambda row, since=0: self.events(int(rows[row]), since),
+            lambda row, text: self.say(int(rows[row]), text),
         )
+
+    def heard_only(self, played: ArrayLike) -> "Turns":
+        """These turns, with no table talk from the rows whose answers will not be `played`."""
+        heard = np.broadcast_to(played, len(self.ids))
+        return replace(self, say=lambda row, text: self.say(row, text) if heard[row] else None)
 
 
 class Agent(Protocol):
@@ -72,7 +85,7 @@ class Player:
 
     def __init__(self, agent: Any) -> None:
         self.agent, self.name = agent, type(agent).__name__
-        self.forgets = hasattr(agent, "forget")
+        self.forgets, self.metered = hasattr(agent, "forget"), usage_of(agent) is not None
         self._parameters: dict[str, set[str]] = {}
 
     def takes(self, method: str, parameter: str) -> bool:

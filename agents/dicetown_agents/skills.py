@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_agents.protocol import Actions, Agent, Player, Turns, checked_batch
+from dicetown_agents.usage import Usage, usage_of
 from dicetown_env import OBSERVATION
 from dicetown_env.checks import one_of
 from dicetown_env.core.agenda import Decision
@@ -31,7 +32,8 @@ def skill_of(observations: ArrayLike) -> NDArray[np.int64]:
 class Handover:
     """Plays as `agent`, except that `stand_in` takes the decisions of one skill.
 
-    Both are shown every decision, so that an agent with memory misses nothing.
+    Both are shown every decision, so that an agent with memory misses nothing. Only a metered
+    one, such as a language model, is asked about its own alone.
     """
 
     def __init__(self, agent: Agent, skill: str, stand_in: Agent) -> None:
@@ -43,10 +45,18 @@ class Handover:
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         observations, masks = checked_batch(observations, masks)
         handed = skill_of(observations) == self._skill
-        theirs = self._stand_in.act(observations.copy(), masks.copy(), turns).astype(np.int64)
-        return np.where(
-            handed, theirs, self._agent.act(observations, masks, turns).astype(np.int64)
-        )
+        actions = np.empty(len(masks), np.int64)
+        for player, own in ((self._stand_in, handed), (self._agent, ~handed)):
+            rows = np.flatnonzero(own | (not player.metered))
+            told = turns and turns.heard_only(own).rows(rows)
+            actions[own] = player.act(observations[rows], masks[rows], told)[own[rows]]
+        return actions
+
+    @property
+    def usage(self) -> Usage | None:
+        agents = {id(player.agent): player.agent for player in (self._agent, self._stand_in)}
+        usages = list(filter(None, map(usage_of, agents.values())))
+        return sum(usages, Usage()) if usages else None
 
     def forget(self, ids: NDArray[np.int64]) -> None:
         self._agent.forget(ids)

@@ -1,5 +1,6 @@
 """Tells `game.events(seat)` as a story. It knows only the events, so it leaks nothing."""
 
+import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -151,6 +152,8 @@ def _what_they_do(event: Event, names: Names) -> str | None:
             return f"bids {_bid(event)}"
         case "show_bid":
             return f"offers the Sheriff {_bid(event)}"
+        case "say":
+            return f"says {json.dumps(event['text'], ensure_ascii=False)}"
         case "choose":
             chosen = "themself" if event["chosen"] == event["seat"] else who("chosen")
             return _CHOICES[event["decision"]].format(chosen)

@@ -58,7 +58,7 @@ def test_a_record_of_a_game_from_a_position_holds_that_position():
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format": 2, "new": 1}, "format is 2, and this version of Dice Town reads format 1"),
+        ({"format": 3, "new": 1}, "format is 3, and this version of Dice Town reads format 1 or 2"),
         ({"format": True}, "format is True"),
         ({"seed": None}, "seed must be"),
         ({"moves": []}, "unknown key 'moves'"),

@@ -9,6 +9,7 @@ EXAMPLES := not learning
 
 extras.libraries := train,torchrl,tianshou,rllib,openspiel
 extras.benchmarl := benchmarl
+extras.text := textarena,openenv
 extras.oldest := render,train
 extras.newest := render
 python.newest = $(NEWEST_PYTHON)
@@ -16,9 +17,9 @@ python.newest = $(NEWEST_PYTHON)
 flags.newest := --ignore-requires-python
 
 .PHONY: test-integrations test-learning test-libraries test-benchmarl test-oldest test-newest \
-	test-install test-learning-briefly
+	test-install test-learning-briefly test-text
 
-test-integrations: test-libraries test-benchmarl test-oldest test-newest test-install
+test-integrations: test-libraries test-benchmarl test-text test-oldest test-newest test-install
 
 # Every example in full, which must beat `random`.
 test-learning:
@@ -30,10 +31,14 @@ test-learning-briefly: $(INSTALLED)
 
 test-libraries: .venv-libraries/.installed
 	$(<D)/bin/pytest -q -m "$(EXAMPLES)" $(HERE) \
-		--ignore $(HERE)/test_benchmarl.py --ignore $(HERE)/test_install.py
+		--ignore $(HERE)/test_benchmarl.py --ignore $(HERE)/test_install.py \
+		--ignore $(HERE)/test_text.py
 
 test-benchmarl: .venv-benchmarl/.installed
 	$(<D)/bin/pytest -q -m "$(EXAMPLES)" $(HERE)/test_benchmarl.py
+
+test-text: .venv-text/.installed
+	$(<D)/bin/pytest -q $(HERE)/test_text.py
 
 test-oldest: .venv-oldest/.installed
 	$(<D)/bin/pytest -q $(CORE_TESTS) tests/one_seat

@@ -14,6 +14,8 @@ ROOT = Path(__file__).parents[2]
 EXTRAS = {
     "benchmarl": "benchmarl",
     "cluster": "ray",
+    "integrations.openenv": "openenv",
+    "integrations.textarena": "textarena",
     "openspiel": "openspiel",
     "pytorch": "train",
     "rllib": "rllib",

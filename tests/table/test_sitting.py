@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from dicetown_agents.table.guide import guide
-from dicetown_agents.table.prompts import prompt
 from dicetown_agents.table.scenes import Stage, scenes, story
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import AgentFailed
+from dicetown_agents.text.guide import guide
+from dicetown_agents.text.options import prompt
 from dicetown_env import Game, Rules
 from dicetown_env.events import DECISION_NAMES, KINDS
 from dicetown_env.render.narration import Narrator, narrate

@@ -10,6 +10,8 @@ from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.games import Results
 from dicetown_agents.protocol import Turns
 from dicetown_agents.runner import Runner
+from dicetown_agents.text import NoMove
+from dicetown_agents.usage import Usage, totals
 from dicetown_env import Batch, Game, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.compiler import Array
@@ -56,6 +58,7 @@ class _ChunkRunner(Runner):
     def __init__(self, chunk: Chunk) -> None:
         super().__init__(Batch(chunk.rules, len(chunk.seeds), restart=False), chunk.seed)
         self._chunk, self.searched = chunk, False
+        self._spent: list[tuple[int, Usage]] = []
         for index in np.unique(chunk.seating).tolist():
             self.enter(index, chunk.entrants[index].agent(self._agent_seed(index)))
         slots = np.arange(self.batch.size)
@@ -74,11 +77,18 @@ class _ChunkRunner(Runner):
             return turns.sample_world(row, seed)
 
         watched = replace(turns, sample_world=sample_world)
+        player = self.players[number]
+        before = player.agent.usage if player.metered else None
         try:
-            actions = self.players[number].act(observations, masks, watched)
+            actions = player.act(observations, masks, watched)
+        except NoMove as error:
+            slot = int(slots[(turns.ids == error.id).argmax()])
+            raise self._failure(number, slot, str(error)) from error
         except (Exception, SystemExit) as error:
             slot = self._culprit(number, slots, turns)
             raise self._failure(number, slot, f"{type(error).__name__}: {error}") from error
+        if before is not None:  # One object may be two entrants, or have played before.
+            self._spent.append((number, player.agent.usage - before))
         if (row := self.try_to_choose(slots, actions)) >= 0:
             legal = np.flatnonzero(self.batch.masks[slots[row]])
             fault = illegal_action(actions[row].item(), "it", legal)
@@ -103,4 +113,6 @@ class _ChunkRunner(Runner):
         games = [self.batch.game(slot) for slot in range(self.batch.size)]
         points = [[list(seat.values()) for seat in game.score_breakdown()] for game in games]
         ranks = np.array([game.ranks() for game in games], np.int8)
-        return Results(np.array(points, np.int16), ranks, *self.moves())
+        return Results(
+            np.array(points, np.int16), ranks, *self.moves(), self.talk(), totals(self._spent)
+        )

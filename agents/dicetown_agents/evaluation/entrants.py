@@ -11,6 +11,7 @@ from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
+from dicetown_agents.usage import usage_of
 from dicetown_env import Rules
 from dicetown_env.checks import flag
 
@@ -25,6 +26,7 @@ class Entrant:
     live: bool  # The caller's own object, which may not survive being copied to a worker.
     trained_under: Rules | None
     argument_digest: bytes | None = None
+    metered: bool = False  # Its cap on calls at once, and its transcript, need a single process.
     handed_over: str | None = None  # A skill that the stand-in takes.
 
     def agent(self, seed: int) -> Agent:
@@ -54,11 +56,16 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     agent = load_agent(spec, deterministic=deterministic)
     rules = getattr(agent, "rules", None)
     rules = rules if isinstance(rules, Rules) else None
+    metered = usage_of(agent) is not None
     if not isinstance(spec, str | os.PathLike):
-        return Entrant(printable(type(agent).__name__), spec, deterministic, True, rules)
+        return Entrant(
+            printable(type(agent).__name__), spec, deterministic, True, rules, None, metered
+        )
     # A file is read once and travels as weights: training may replace it meanwhile.
     source = agent if agent_file(spec) else spec
-    return Entrant(printable(agent_name(spec)), source, deterministic, False, rules, argument)
+    return Entrant(
+        printable(agent_name(spec)), source, deterministic, False, rules, argument, metered
+    )
 
 
 def enter_all(specs: Sequence[Spec], deterministic: bool = False) -> list[Entrant]:

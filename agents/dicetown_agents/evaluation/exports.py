@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from dicetown_agents.evaluation.outputs import (
     scratch_folder,
 )
 from dicetown_agents.evaluation.report import page
+from dicetown_agents.usage import Usage
 from dicetown_env.files import atomic_file, write_atomically
 
 FORMAT = 1  # Of the JSON summaries and the CSV.
@@ -96,6 +97,11 @@ class Findings(ABC):
     def write_report(self, path: PathLike, overwrite: bool = False) -> None:
         """One self-contained HTML page with charts."""
         write_atomically(file_to_write(path, overwrite), page(self.to_dict()))
+
+
+def usage_entry(usage: Mapping[str, Usage]) -> dict[str, Any]:
+    """For a summary, which has it only if a language model played."""
+    return {"usage": {name: each.to_dict() for name, each in usage.items()}} if usage else {}
 
 
 def as_text(cell: Any) -> Any:

@@ -1,17 +1,20 @@
 """Games before and after they are played, as plain arrays with a row for each game."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from itertools import accumulate
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dicetown_agents.evaluation.intervals import Estimate, rate
+from dicetown_agents.usage import Usage, totals
 from dicetown_env import Game, Rules
 from dicetown_env.compiler import Array
 from dicetown_env.core.scoring import SOURCES
+from dicetown_env.talk import talk_by_action
 
 _COWBOYS_SOURCES = ("brands", "rodeos", "herd")
 _EVALUATION_STREAM = int.from_bytes(b"eval")
@@ -34,9 +37,11 @@ def rotated(lineups: Array, games: int) -> NDArray[np.int16]:
     return lineups[deal % len(lineups), (np.arange(players) - turn) % players].astype(np.int16)
 
 
-def replay(rules: Rules, seed: int, actions: Array) -> Game:
-    game = Game(rules, int(seed))
-    for action in actions.tolist():
+def replay(rules: Rules, seed: int, actions: Array, talk: Sequence[Any] = ()) -> Game:
+    game, lines = Game(rules, int(seed)), talk_by_action(list(talk))
+    for index, action in enumerate(actions.tolist()):
+        for line in lines.get(index, ()):
+            game.say(*line)
         game.step(action)
     return game
 
@@ -47,10 +52,22 @@ class Results:
     ranks: NDArray[np.int8]  # By game and seat. Only the winner is 1.
     lengths: NDArray[np.int64]  # Decisions in each game.
     actions: NDArray[np.int16]  # Those of all the games, end to end.
+    talk: dict[int, list[Any]] = field(default_factory=dict)  # By game, where there was any.
+    usage: dict[int, Usage] = field(default_factory=dict)  # By entrant, for those that are metered.
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+        arrays = ("points", "ranks", "lengths", "actions")
+        starts = accumulate((len(part.ranks) for part in parts), initial=0)
+        return cls(
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays},
+            talk={
+                start + game: lines
+                for part, start in zip(parts, starts, strict=False)
+                for game, lines in part.talk.items()
+            },
+            usage=totals(item for part in parts for item in part.usage.items()),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +105,9 @@ class Played:
 
     def game(self, number: int) -> Game:
         """One game replayed to its end, with its record and events."""
-        moves = self.moves(number)
-        return replay(self.rules, self.seeds[number], moves)
+        number = range(len(self))[number]
+        talk = self.results.talk.get(number, ())
+        return replay(self.rules, self.seeds[number], self.moves(number), talk)
 
     def by_seed(self, agent: int, games: int | None = None) -> tuple[Array, Array]:
         """The agent's wins on each seed of the first `games`, and the seats that it had."""

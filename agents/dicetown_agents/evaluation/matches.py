@@ -97,10 +97,11 @@ class Referee:
         players, sizes = self.rules.players, [len(match.seating) for match in matches]
         seeds = self.seeds(max(sizes))
         live = any(entrant.live for match in matches for entrant in match.entrants)
+        metered = any(entrant.metered for match in matches for entrant in match.entrants)
         first: list[Cut] = [(match, range(len(match.seating))[:players]) for match in matches]
         later: list[Cut] = []
         with (
-            executor_for(self._workers, live) as executor,
+            executor_for(1 if metered else self._workers, live) as executor,
             progress_bar("Games", sum(sizes), self._progress) as advance,
         ):
             for cuts in (first, later):

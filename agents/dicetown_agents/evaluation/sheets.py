@@ -136,6 +136,21 @@ def ablation(data: Data) -> Sheet:
     return Sheet("If greedy takes over", ["Win rate", "Lost", "95% interval", "Games"], rows)
 
 
+def usage(data: Data) -> list[Sheet]:
+    """A sheet if a language model played. Retries and fallbacks are shares of its decisions."""
+
+    def row(name: str, each: Data) -> list[str]:
+        rates = (percent(each[f"{kind}_rate"]) for kind in ("retry", "fallback"))
+        tokens = (each[f"{kind}_tokens"] for kind in ("prompt", "reply"))
+        prompts = f"v{each.get('prompt_version', '?')}" + " JSON" * each.get("constrained", False)
+        counts = (f"{count:,}" if count else NOTHING for count in tokens)
+        return [name, *rates, f"{each['decisions']:,}", *counts, prompts]
+
+    columns = ["Retries", "Fallbacks", "Decisions", "Tokens in", "Tokens out", "Prompts"]
+    rows = [row(*item) for item in data.get("usage", {}).items()]
+    return [Sheet("Language model", columns, rows)] if rows else []
+
+
 def ladder(data: Data) -> Sheet:
     tier_of = {name: count for count, tier in enumerate(data["tiers"], 1) for name in tier}
     rows = [

@@ -9,13 +9,14 @@ import numpy as np
 from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.entrants import Entrant, Spec, enter
 from dicetown_agents.evaluation.executors import Executor
-from dicetown_agents.evaluation.exports import FORMAT, Findings
+from dicetown_agents.evaluation.exports import FORMAT, Findings, usage_entry
 from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
 from dicetown_agents.runner.seating import one_for_each_seat
 from dicetown_agents.skills import SKILLS
+from dicetown_agents.usage import Usage, totals
 from dicetown_env import Rules
 from dicetown_env.checks import brief, flag, whole_number
 
@@ -50,12 +51,23 @@ class Evaluation(Findings):
         data = self._summary()
         tables = [sheets.win_rates(data), *([sheets.ablation(data)] if self.ablation else [])]
         notes = [sheets.matchup(data), sheets.incomplete(data)]
-        return sheets.html([*tables, sheets.points(data)], notes)
+        return sheets.html([*tables, *sheets.usage(data), sheets.points(data)], notes)
 
     @property
     def habits(self) -> dict[str, Any]:
         """How it keeps, bribes and plays cards. Games are replayed at the first use."""
         return self._habits[0]
+
+    @property
+    def usage(self) -> dict[str, Usage]:
+        """Each language model's retries, fallbacks and tokens, in the comparisons too."""
+        lots = [(each.played, "") for each in (self, *self._without.values())]
+        lots += [(self.versus.played, " (versus)")] if self.versus else []
+        return totals(
+            (played.names[index] + (role if index == AGENT else " (opponent)"), usage)
+            for played, role in lots
+            for index, usage in sorted(played.results.usage.items())
+        )
 
     @cached_property
     def _habits(self) -> list[dict[str, Any]]:
@@ -91,6 +103,7 @@ class Evaluation(Findings):
             "games": self.games,
             "win_rate": self.win_rate,
             "interval": list(self.interval),
+            **usage_entry(self.usage),
             "mean_score": self.mean_score,
             "places": self.places,
             "points": self.points,

@@ -12,9 +12,10 @@ from typing import Any
 from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.entrants import Spec, enter
 from dicetown_agents.evaluation.executors import Executor, executor_for
-from dicetown_agents.evaluation.exports import FORMAT
+from dicetown_agents.evaluation.exports import FORMAT, usage_entry
 from dicetown_agents.evaluation.intervals import Estimate, mean_of
 from dicetown_agents.evaluation.solo import Evaluation, evaluate
+from dicetown_agents.usage import Usage, totals
 from dicetown_env import Rules, __version__
 from dicetown_env.checks import one_of
 
@@ -64,6 +65,11 @@ class Scorecard:
         rates = [Estimate(result.win_rate, result.interval) for result in self.results.values()]
         return mean_of(rates).interval
 
+    @property
+    def usage(self) -> dict[str, Usage]:
+        """A language model's retries, fallbacks and tokens, in all the tasks."""
+        return totals(item for result in self.results.values() for item in result.usage.items())
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
@@ -72,6 +78,7 @@ class Scorecard:
             "complete": self.is_complete,
             "mean_win_rate": self.mean_win_rate,
             "interval": list(self.interval),
+            **usage_entry(self.usage),
             "tasks": {
                 name: result.to_dict() | {"decisions": float(result.played.results.lengths.mean())}
                 for name, result in self.results.items()
@@ -80,7 +87,9 @@ class Scorecard:
 
     def _repr_html_(self) -> str:
         data = self.to_dict()
-        return sheets.html([sheets.scorecard(data)], [sheets.suite_score(data)])
+        return sheets.html(
+            [sheets.scorecard(data), *sheets.usage(data)], [sheets.suite_score(data)]
+        )
 
 
 def score(

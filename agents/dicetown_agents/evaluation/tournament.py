@@ -10,12 +10,13 @@ import numpy as np
 from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.entrants import Entrant, Spec, enter_all, printable
 from dicetown_agents.evaluation.executors import Executor
-from dicetown_agents.evaluation.exports import FORMAT, Findings
+from dicetown_agents.evaluation.exports import FORMAT, Findings, usage_entry
 from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference, rate
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
 from dicetown_agents.evaluation.ratings import Fit, fit, tiers
+from dicetown_agents.usage import totals
 from dicetown_env import Rules
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.compiler import Array
@@ -53,6 +54,9 @@ class Arena(Findings):
             name: self._mixed.win_rate(seated[name]) for name in self.agents if name in seated
         }
 
+        # Each language model's retries, fallbacks and tokens, in all of its games.
+        self.usage = totals((lot.names[i], u) for lot in lots for i, u in lot.results.usage.items())
+
         self._by_seed: dict[tuple[str, str], tuple[Array, Array]] = {}
         for duel in self._duels:
             agent, opponent = duel.names
@@ -71,7 +75,9 @@ class Arena(Findings):
     def _repr_html_(self) -> str:
         data = self._summary()
         notes = [sheets.pairings(data), sheets.incomplete(data), *sheets.remarks(data)]
-        return sheets.html([sheets.ladder(data), sheets.cross_play(data)], notes)
+        return sheets.html(
+            [sheets.ladder(data), sheets.cross_play(data), *sheets.usage(data)], notes
+        )
 
     @cached_property
     def tiers(self) -> list[list[str]]:
@@ -128,6 +134,7 @@ class Arena(Findings):
                 | {"interval": list(rating.interval), "rank": list(self.ranks[name])}
                 for name, rating in self.ratings.items()
             },
+            **usage_entry(self.usage),
             "tiers": self.tiers,
             "mutual_wins": list(map(list, self.mutual_wins)),
             "standings": {name: self._standing(name) for name in self.win_rates},

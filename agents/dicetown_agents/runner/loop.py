@@ -38,12 +38,15 @@ class Runner:
         self._lengths = np.zeros(size, np.int64)
         self._replayed: dict[int, tuple[Game, int]] = {}  # With how many moves it has had.
         self._greedy: set[int] = set()
+        self._metered: set[int] = set()
         self._in_place = np.zeros((size, MAX_PLAYERS), bool)
         self._steps = 0
 
     def enter(self, number: int, agent: Any, in_place: bool = True) -> None:
         """If `in_place`, `greedy` moves with no observation written and is never asked."""
         self.players[number] = Player(agent)
+        if self.players[number].metered:
+            self._metered.add(number)
         if in_place and type(agent) is Greedy:
             self._greedy.add(number)
 
@@ -108,6 +111,8 @@ class Runner:
         """Ask each agent about all of its games at once. False if none has a decision."""
         deciders = self.deciders if but is None else np.where(but, OVER, self.deciders)
         due = self.players.keys() & deciders.tolist()
+        if self._metered:  # They go last, so that their calls for many games go at once.
+            due = due - self._metered or due
         for number in sorted(due - self._greedy):
             self.ask(number, (deciders == number).nonzero()[0])
         return bool(due)
@@ -138,6 +143,10 @@ class Runner:
     def moves(self) -> tuple[Array, Array]:
         """How many actions each game has had, and all of them end to end."""
         return self._lengths, self._moves[np.arange(self._moves.shape[1]) < self._lengths[:, None]]
+
+    def talk(self) -> dict[int, list[Any]]:
+        """`Game.talk` by slot, where there was any."""
+        return {slot: game.talk for slot, (game, _) in self._replayed.items() if game.talk}
 
     def game(self, slot: int) -> Game:
         """A slot's game with its record and events. It is replayed only as it is asked for."""

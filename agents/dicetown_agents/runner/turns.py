@@ -30,6 +30,10 @@ class _Decisions:
         game, seat = self._find(row)
         return game.events(seat, since)
 
+    def say(self, row: int, text: str) -> None:
+        game, seat = self._find(row)
+        game.say(text, seat)
+
 
 class TurnCounter:
     """Counts each seat's decisions in numbered games, and makes `Turns` from the counts.
@@ -60,7 +64,7 @@ class TurnCounter:
         keys, ids = np.empty(len(slots), np.uint64), np.empty(len(slots), np.int64)
         first, told = np.empty(len(slots), bool), _Decisions(find)
         count_turns(self._seed, self._numbers, self._counts, slots, actors, keys, ids, first)
-        return Turns(keys, ids, first, told.sample_world, told.view, told.events)
+        return Turns(keys, ids, first, told.sample_world, told.view, told.events, told.say)
 
     def in_game(self, game: Game, seat: int) -> tuple[Array, Array, Turns]:
         """Count a decision of the game in slot 0, and give the arguments of `act` for it."""

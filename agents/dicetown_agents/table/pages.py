@@ -7,8 +7,8 @@ import json
 from importlib import resources
 from string import Template
 
-from dicetown_agents.table.guide import guide
-from dicetown_agents.table.scenes import Json
+from dicetown_agents.text.guide import guide
+from dicetown_agents.text.options import Json
 from dicetown_env import Rules
 from dicetown_env.core.cards import CARD_NAMES, DECK_OF
 from dicetown_env.events import DECK_NAMES

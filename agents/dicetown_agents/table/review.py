@@ -1,12 +1,13 @@
 """A recorded game laid out for stepping through, with what a policy makes of each decision."""
 
 from dicetown_agents.runner import TurnCounter
-from dicetown_agents.table.prompts import prompt
-from dicetown_agents.table.scenes import Json, board, story
+from dicetown_agents.table.scenes import board, story
 from dicetown_agents.table.sitting import result
 from dicetown_agents.table.voices import Voice
+from dicetown_agents.text.options import Json, prompt
 from dicetown_env import Game
 from dicetown_env.render.narration import Narrator
+from dicetown_env.talk import talk_by_action
 
 
 class _Stories:
@@ -30,14 +31,14 @@ class _Stories:
 def review(recorded: Game, policy: Voice) -> Json:
     """Each decision as its seat saw it and as it truly was, and then the end for everyone."""
     record = recorded.record()
-    game = Game.from_record(record | {"actions": []})
+    game = Game.from_record(record | {"actions": [], "talk": []})
     stories, counter = _Stories(game), TurnCounter(1, 0)
 
     def sight(seat: int | None) -> Json:
         return {"board": board(game.view(seat)), "told": stories.catch_up(seat)}
 
-    decisions = []
-    for seat, played in record["actions"]:
+    decisions, talk = [], talk_by_action(recorded.talk)
+    for index, (seat, played) in enumerate(record["actions"]):
         own = sight(seat)
         decisions.append(
             {
@@ -49,6 +50,8 @@ def review(recorded: Game, policy: Voice) -> Json:
                 **policy.opinion(game, seat, counter),
             }
         )
+        for line in talk.get(index, []):
+            game.say(*line)
         game.step(played, seat)
     ids, asked = counter.end(0)
     policy.forget(ids[asked])

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from dicetown_agents.text.options import Json
 from dicetown_env.core.cards import CARD_NAMES, DECK_OF
 from dicetown_env.events import DECK_NAMES
 from dicetown_env.render.narration import Event, Narrator
@@ -22,8 +23,6 @@ from dicetown_env.render.reading import (
     poker_hand,
     unseen_cards,
 )
-
-Json = dict[str, Any]
 
 _NO_BID = {"dollars": 0, "nuggets": 0, "count": 0, "cards": []}
 _HAND_KEYS = {"deed": ("deeds", "deed_count"), "store": ("cards", "store_count")}

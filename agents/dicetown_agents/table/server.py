@@ -14,9 +14,9 @@ from bottle import Bottle, HTTPError, abort, request, response
 
 from dicetown_agents.table.pages import play_page, replay_page
 from dicetown_agents.table.review import review
-from dicetown_agents.table.scenes import Json
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import AgentFailed
+from dicetown_agents.text.options import Json
 from dicetown_env import Game
 from dicetown_env.checks import brief, known_keys, short_list, whole_number
 

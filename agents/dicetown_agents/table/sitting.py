@@ -2,13 +2,13 @@
 
 import copy
 import gc
-from collections import Counter
 from collections.abc import Sequence
 
 from dicetown_agents.runner import TurnCounter
-from dicetown_agents.table.prompts import bid_label, prompt
-from dicetown_agents.table.scenes import Json, board, scenes, story
+from dicetown_agents.table.scenes import board, scenes, story
 from dicetown_agents.table.voices import Voice
+from dicetown_agents.text.moves import closed_bid, is_bidding, left_to_offer
+from dicetown_agents.text.options import Json, bid_label, prompt
 from dicetown_env import Game
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.render.narration import Narrator
@@ -58,7 +58,8 @@ class Sitting:
 
     def warm_up(self) -> None:
         """Ask every agent about another game, so that no reply waits for code to load."""
-        for number, voice in enumerate((*self.opponents, self.adviser), 1):
+        unmetered = (voice for voice in (*self.opponents, self.adviser) if not voice.metered)
+        for number, voice in enumerate(unmetered, 1):
             counter = TurnCounter(1, 0)
             counter.start(0, number)
             voice.action(Game(self.game.rules, seed=0), 0, counter)
@@ -98,44 +99,31 @@ class Sitting:
         self.story += [scene["line"] for scene in played]
         return played
 
-    @property
-    def is_bidding(self) -> bool:
-        return not self.game.is_over and self.view["decision"]["type"] == "bid"
-
-    def left_to_offer(self) -> Counter[str]:
-        """The person's dollars, nuggets and cards, less those that are in their bid already."""
-        player = self.view["players"][self.seat]
-        bid, deeds = player["bid"], (f"deed_{value}" for value in player["deeds"])
-        cards = Counter([*deeds, *player["cards"]]) - Counter(bid["cards"])
-        dollars, nuggets = (player[key] - bid[key] for key in ("dollars", "nuggets"))
-        return Counter(dollar=dollars, nugget=nuggets) + cards
-
     def bid(self, offers: Sequence[str]) -> list[Json]:
         """Add all of `offers` to the person's bid, and close it."""
-        if not self.is_bidding:
+        if not is_bidding(self.view):
             raise ValueError("there is no bid to make now")
-        left = self.left_to_offer().total()
+        left = left_to_offer(self.view).total()
         if len(offers) > left or not all(offer.startswith("offer ") for offer in offers):
             raise ValueError(f"a bid is at most {left} `offer` actions now, not {brief(offers)}")
-        # A bid of everything closes by itself, and a `pass` would answer the next decision.
-        return self.play(*offers, *(["pass"] if len(offers) < left else []))
+        return self.play(*closed_bid(self.view, offers))
 
     def hint(self) -> Json:
         """What the adviser would do, from the person's own observation. A bid is given whole."""
         self._check_not_over()
         if self._hint is None:
-            advice = self._advised_bid() if self.is_bidding else self._advised_action()
+            advice = self._advised_bid() if is_bidding(self.view) else self._advised_action()
             self._hint = advice | {"adviser": self.adviser.name}
         return self._hint
 
     def _advised_action(self) -> Json:
-        action = self.adviser.action(self.game, self.seat, self._hint_counter)
+        action = self.adviser.action(self.game.copy(), self.seat, self._hint_counter)
         option = next(one for one in prompt(self.view)["options"] if one["action"] == action)
         return {"action": action, "label": option["label"]}
 
     def _advised_bid(self) -> Json:
         game, offers = self.game.copy(), []
-        for _ in range(self.left_to_offer().total()):
+        for _ in range(left_to_offer(self.view).total()):
             action = self.adviser.action(game, self.seat, self._hint_counter)
             if action == "pass":
                 break

@@ -1,23 +1,19 @@
 """Playing and replaying in plain text."""
 
 import math
-import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dicetown_agents.table.guide import guide
-from dicetown_agents.table.prompts import items_in_words, prompt
-from dicetown_agents.table.scenes import Json
 from dicetown_agents.table.sitting import Sitting, result
-from dicetown_env.core.dice import FACE_NAMES
-from dicetown_env.render.reading import View, elixirs_on_offer, in_order
+from dicetown_agents.text.guide import guide
+from dicetown_agents.text.moves import is_bidding, left_in_words, parse_move
+from dicetown_agents.text.options import Json, prompt
+from dicetown_env.render.reading import View, elixirs_on_offer
 from dicetown_env.render.text import WIDTH, describe
 from dicetown_env.render.words import card_effect, card_title, seat_name
 
 _COMMANDS = "Type an option's number or action, or: hint, cards, rules, quit."
 _BIDDING = "Type your whole bid on one line, such as `offer $3, 1 nugget and Deed 4 x2`."
-_BID_ITEM = re.compile(r"(?:(\d{1,3}) |a )?(.*?)(?: x(\d{1,3}))?")
 
 
 def play_in_text(sitting: Sitting) -> None:
@@ -33,8 +29,8 @@ def play_in_text(sitting: Sitting) -> None:
             return
         asked = prompt(sitting.view)
         print("", describe(sitting.view | {"decision": None}), "", *_menu(asked), sep="\n")
-        if sitting.is_bidding:
-            print(_how_to_bid(sitting))
+        if is_bidding(sitting.view):
+            print(_how_to_bid(sitting.view))
         if not _take_turn(sitting, asked):
             return
 
@@ -55,45 +51,19 @@ def _menu(asked: Json) -> Iterator[str]:
         yield "".join(item.ljust(width) for item in items[row::rows]).rstrip()
 
 
-def _action(typed: str, options: Sequence[Json]) -> str | None:
-    """A number, an action's name or an option's label, in any case and with dice in any order."""
-    words = typed.upper().split()
-    if words[:1] == ["KEEP"] and set(words[1:]) <= set(FACE_NAMES):
-        typed = f"keep {in_order(words[1:])}".lower()
-    for number, option in enumerate(options, 1):
-        if typed in (str(number), option["action"].lower(), option["label"].lower()):
-            return option["action"]
-    return None
-
-
-def _how_to_bid(sitting: Sitting) -> str:
-    left = items_in_words(list(sitting.left_to_offer().elements()))
-    return _wrapped(f"{_BIDDING} A number bids that option alone. You have {left}.")
-
-
-def _bid_items(typed: str) -> Counter[str]:
-    """A bid as hints word it, or as actions name it. Unknown words are counted like the rest."""
-    typed = re.sub(r"\$(\d+)", r"\1 dollar", re.sub("^(offer|add|bid) ", "", typed))
-    items: Counter[str] = Counter()
-    for part in re.split(r" ?,(?: and)? ?| and ", typed):
-        found = _BID_ITEM.fullmatch(re.sub("(dollar|nugget)s", r"\1", part))
-        assert found
-        items[found[2].replace(" ", "_")] += int(found[1] or found[3] or 1)
-    del items["nothing"], items["pass"]
-    return items
+def _how_to_bid(view: View) -> str:
+    return _wrapped(f"{_BIDDING} A number bids that option alone. You have {left_in_words(view)}.")
 
 
 def _move(sitting: Sitting, typed: str, options: Sequence[Json]) -> bool:
     """False if what was typed is not a move that can be made."""
-    action = _action(typed, options)
-    if sitting.is_bidding:
-        items = _bid_items(action or typed)
-        if affordable := items <= sitting.left_to_offer():
-            sitting.bid([f"offer {item}" for item in items.elements()])
-        return affordable
-    if action:
-        sitting.play(action)
-    return bool(action)
+    numbered = {str(number): option["action"] for number, option in enumerate(options, 1)}
+    try:
+        actions = parse_move(numbered.get(typed, typed), sitting.view)
+    except ValueError:
+        return False
+    sitting.play(*actions)
+    return True
 
 
 def _take_turn(sitting: Sitting, asked: Json) -> bool:
@@ -125,8 +95,8 @@ def _answer(sitting: Sitting, typed: str, options: int) -> Iterator[str]:
     elif typed == "rules":
         for heading, points in guide(sitting.game.rules):
             yield from (heading, *(_wrapped(point, "   ") for point in points))
-    elif sitting.is_bidding:
-        yield f"That is not a bid that you can make.\n{_how_to_bid(sitting)}"
+    elif is_bidding(sitting.view):
+        yield f"That is not a bid that you can make.\n{_how_to_bid(sitting.view)}"
     else:
         yield f"The options are numbered 1 to {options}. {_COMMANDS}"
 

@@ -32,7 +32,12 @@ class Voice:
             cause = f"{type(error).__name__}: {error}"
             raise AgentFailed(f"the agent {self.name} failed: {cause}") from error
 
+    @property
+    def metered(self) -> bool:
+        return self._player.metered
+
     def action(self, game: Game, seat: int, counter: TurnCounter) -> str:
+        """Any table talk goes into `game`."""
         return self._choice(game, seat, counter.in_game(game, seat))
 
     def _choice(self, game: Game, seat: int, decision: tuple[Array, Array, Turns]) -> str:
@@ -51,12 +56,12 @@ class Voice:
 
     def opinion(self, game: Game, seat: int, counter: TurnCounter) -> dict[str, Any]:
         """Its choice, and if it has any to give, each legal action's probability and a value."""
-        observations, masks, turns = decision = counter.in_game(game, seat)
+        observations, masks, turns = counter.in_game(game, seat)
         # Before `act`, which moves an agent's memory on.
         odds = self._numbers("probabilities", len(ACTION_NAMES), observations, masks, turns=turns)
         value = self._numbers("values", 1, observations, masks=masks.copy(), turns=turns)
         return {
-            "choice": self._choice(game, seat, decision),
+            "choice": self._choice(game, seat, (observations, masks, turns.heard_only(False))),
             "probabilities": odds and {ACTION_NAMES[a]: odds[a] for a in game.legal_actions(seat)},
             "value": value and value[0],
         }

@@ -48,5 +48,6 @@ def _show(data: sheets.Data) -> None:
     print_sheet(sheets.mixed_tables(data))
     print_text(f"\nWin rates with 95% intervals: {sheets.pairings(data)}")
     print_sheet(sheets.cross_play(data))
-    print_sheet(sheets.ladder(data))
+    for sheet in (sheets.ladder(data), *sheets.usage(data)):
+        print_sheet(sheet)
     print_text("\n".join(["", *sheets.remarks(data)]))

@@ -33,7 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--ablation",
         action=argparse.BooleanOptionalAction,
-        help="play again with greedy taking over each skill (default: with --report)",
+        help="play again with greedy taking over each skill (default: with --report, "
+        "but not for language models)",
     )
     add_shared_flags(parser)
 
@@ -45,11 +46,12 @@ def run(args: argparse.Namespace) -> None:
 def _play(args: argparse.Namespace, workers: Workers) -> Evaluation:
     opponents, versus = listed(args.opponents), [] if args.versus is None else [args.versus]
     agent, *others = entered([args.agent, *opponents, *versus], args)
+    unasked = args.report is not None and not any(each.metered for each in (agent, *others))
     return evaluate(
         agent,
         others[: len(opponents)],
         versus=others[-1] if versus else None,
-        ablation=args.report is not None if args.ablation is None else args.ablation,
+        ablation=unasked if args.ablation is None else args.ablation,
         **shared_options(args, workers),
     )
 
@@ -69,6 +71,8 @@ def _show(data: sheets.Data) -> None:
         print_sheet(sheets.ablation(data))
     if "versus" in data:
         print_sheet(sheets.win_rates(data))
+    for sheet in sheets.usage(data):
+        print_sheet(sheet)
     print_text(
         f"\n{sheets.matchup(data)}\n"
         f"Win rate {sheets.percent(data['win_rate'])} "

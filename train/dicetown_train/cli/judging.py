@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from dicetown_agents import AgentError
-from dicetown_agents.evaluation.entrants import Entrant, enter_all
+from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.exports import Findings
 from dicetown_agents.evaluation.habits import HABIT_GAMES
 from dicetown_agents.evaluation.outputs import INDEX, file_to_write, folder_to_fill, holds_output
@@ -20,14 +20,15 @@ from dicetown_agents.evaluation.sheets import Data, incomplete, rule_flags
 from dicetown_agents.loading import agent_file
 from dicetown_env.checks import typed_int
 from dicetown_env.files import write_atomically
+from dicetown_train.cli.llm_flags import add_llm_flags, entered_with_flags, transcript_told
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 from dicetown_train.cli.sheets import print_text
 from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.cli.worker_flags import Workers, add_worker_flags, workers_from
 
 AGENT_HELP = (
-    "a bot's name, a policy file, a run folder, an SB3 .zip (a pickle: trust it like code) "
-    "or module:attribute"
+    "a bot's name, a policy file, a run folder, an SB3 .zip (a pickle: trust it like code), "
+    "module:attribute or llm:MODEL@URL"
 )
 
 
@@ -65,6 +66,7 @@ def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     add("--csv", metavar="FILE", help="write a row for each game")
     add("--save-games", metavar="DIR", help="write a record of each game")
     add("--overwrite", action="store_true", help="let those three replace earlier files")
+    add_llm_flags(parser)
     add_rule_flags(parser)
 
 
@@ -85,7 +87,7 @@ def listed(specs: Sequence[str]) -> list[str]:
 
 def entered(specs: Sequence[str], args: argparse.Namespace) -> list[Entrant]:
     """Load each agent once, and say which were trained under other rules than these."""
-    rules, entrants = rules_from(args), enter_all(specs, args.deterministic)
+    rules, entrants = rules_from(args), entered_with_flags(specs, args)
     for entrant in dict.fromkeys(entrants):
         trained = entrant.trained_under
         if trained is not None and trained != rules:
@@ -102,7 +104,11 @@ def playing(args: argparse.Namespace, failures: str | None = None) -> Iterator[W
     """Keep output for programs clean, and save a game that an agent fails in, in `failures`."""
     clean = args.json or getattr(args, "markdown", False)
     try:
-        with prints_sent_to_stderr() if clean else nullcontext(), workers_from(args) as workers:
+        with (
+            prints_sent_to_stderr() if clean else nullcontext(),
+            transcript_told(args),
+            workers_from(args) as workers,
+        ):
             yield workers
     except AgentError as error:
         error.add_note(f"DICETOWN_TRACEBACK=1 shows a traceback. {_saved(error, failures)}")

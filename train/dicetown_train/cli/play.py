@@ -17,6 +17,7 @@ from dicetown_env.checks import typed_int
 from dicetown_env.core.state import MAX_PLAYERS
 from dicetown_env.files import write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
+from dicetown_train.cli.llm_flags import add_llm_flags, transcript_told, with_llm_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 
 DEFAULT_OPPONENT = "expert"
@@ -39,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--save", metavar="FILE", help="with --terminal, write the record there")
     parser.add_argument("--overwrite", action="store_true", help="let --save replace a file")
     add_browser_flags(parser)
+    add_llm_flags(parser)
     add_rule_flags(parser)
 
 
@@ -58,6 +60,11 @@ def _opponents(args: argparse.Namespace) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> None:
+    with transcript_told(args):
+        _play(args)
+
+
+def _play(args: argparse.Namespace) -> None:
     from dicetown_agents.table.server import play_app, serve
     from dicetown_agents.table.sitting import Sitting
     from dicetown_agents.table.terminal import play_in_text
@@ -66,8 +73,8 @@ def run(args: argparse.Namespace) -> None:
     if args.save and not args.terminal:
         raise ValueError("--save needs --terminal; the page offers the record as a download")
     saved = args.save and file_to_write(args.save, args.overwrite)  # A bad path must cost no game.
-    opponents = [Voice(name, load_agent(name)) for name in _opponents(args)]
-    adviser = Voice(args.hint, load_agent(args.hint, deterministic=True))
+    opponents = [Voice(name, load_agent(with_llm_flags(name, args))) for name in _opponents(args)]
+    adviser = Voice(args.hint, load_agent(with_llm_flags(args.hint, args), deterministic=True))
     sitting = Sitting(Game(rules_from(args), args.seed), args.seat, opponents, adviser)
     sitting.warm_up()
     if not args.terminal:

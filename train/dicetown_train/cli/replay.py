@@ -16,6 +16,7 @@ from dicetown_env import Game
 from dicetown_env.checks import typed_int, whole_number
 from dicetown_env.files import read_json, write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
+from dicetown_train.cli.llm_flags import add_llm_flags, transcript_told, with_llm_flags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--terminal", action="store_true", help="print the game as a story")
     parser.add_argument("--overwrite", action="store_true", help="let --html replace a file")
     add_browser_flags(parser)
+    add_llm_flags(parser)
 
 
 def _game_in(path: Path) -> Game:
@@ -45,6 +47,11 @@ def _game_in(path: Path) -> Game:
 
 
 def run(args: argparse.Namespace) -> None:
+    with transcript_told(args):
+        _replay(args)
+
+
+def _replay(args: argparse.Namespace) -> None:
     from dicetown_agents.table.pages import replay_page
     from dicetown_agents.table.review import review
     from dicetown_agents.table.server import page_app, serve
@@ -57,7 +64,9 @@ def run(args: argparse.Namespace) -> None:
     html = args.html and file_to_write(args.html, args.overwrite)
     if html and html.exists() and html.samefile(args.file):
         raise ValueError(f"--html would replace the record {args.file}; give another name")
-    reviewed = review(game, Voice(args.policy, load_agent(args.policy, deterministic=True)))
+    reviewed = review(
+        game, Voice(args.policy, load_agent(with_llm_flags(args.policy, args), deterministic=True))
+    )
     if args.terminal:
         print(*replay_in_text(reviewed, args.seat), sep="\n")
         return

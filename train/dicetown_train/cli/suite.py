@@ -10,11 +10,11 @@ import argparse
 import json
 from collections.abc import Sequence
 
-from dicetown_agents.evaluation.entrants import enter_all
-from dicetown_agents.evaluation.sheets import NOTHING, scorecard, suite_score
+from dicetown_agents.evaluation.sheets import NOTHING, percent, scorecard, suite_score, usage
 from dicetown_agents.evaluation.suite import TASKS, Scorecard, score
 from dicetown_env.checks import typed_int, typed_word
 from dicetown_train.cli.judging import AGENT_HELP, playing
+from dicetown_train.cli.llm_flags import add_llm_flags, entered_with_flags
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import add_worker_flags
 
@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--games", type=typed_int, metavar="N", help="for each task, in place of its own count")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
+    add_llm_flags(parser)
     add = parser.add_mutually_exclusive_group().add_argument
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add("--markdown", action="store_true", help="print a table with a row for each agent")
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     cards = []
     try:
         with playing(args) as workers:
-            for entrant in enter_all(args.agents, args.deterministic):
+            for entrant in entered_with_flags(args.agents, args):
                 card = score(entrant, args.tasks, games=args.games, workers=workers, progress=True)
                 cards.append(card)
     except (Exception, KeyboardInterrupt) as error:
@@ -61,13 +62,17 @@ def _show(cards: Sequence[Scorecard], args: argparse.Namespace, stopped: bool) -
     else:
         for card in cards:
             print_sheet(scorecard(data := card.to_dict()))
+            for sheet in usage(data):
+                print_sheet(sheet)
             print_text(suite_score(data))
     if stopped:
         print_text("\nIncomplete: play stopped early.")
 
 
 def _markdown(cards: Sequence[Scorecard]) -> str:
-    header = ["agent", *cards[0].results, "mean"]
+    rates = {"retries": "retry_rate", "fallbacks": "fallback_rate"}
+    rates = rates if any(card.usage for card in cards) else {}
+    header = ["agent", *cards[0].results, "mean", *rates]
     rows = [header, ["---"] * len(header)]
     for card in cards:
         cells = [
@@ -76,5 +81,7 @@ def _markdown(cards: Sequence[Scorecard]) -> str:
         ]
         cells += [NOTHING] * (len(cards[0].results) - len(cells))
         name = card.agent.replace("`", "'").replace("|", r"\|")
-        rows.append([f"`{name}`", *cells, f"{100 * card.mean_win_rate:.1f}"])
+        used = card.usage[card.agent].to_dict() if card.usage else {}
+        bad = [percent(used.get(rate)) for rate in rates.values()]
+        rows.append([f"`{name}`", *cells, f"{100 * card.mean_win_rate:.1f}", *bad])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,12 +1,14 @@
 """A decision in words that someone who has never seen the game can act on."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from dicetown_agents.table.scenes import Json
 from dicetown_env.core.dice import KEEP_PRICE
 from dicetown_env.render.reading import View, set_number
 from dicetown_env.render.text import question
 from dicetown_env.render.words import GIFTS, card_effect, card_title, counted, goods, seat_name
+
+Json = dict[str, Any]
 
 _PLAYED_ONCE = "A card is discarded once it is played."
 _EXPLANATIONS = {

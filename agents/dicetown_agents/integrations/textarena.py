@@ -1,0 +1,83 @@
+"""For TextArena: importing this registers `DiceTown-v0`, in which a model plays every seat.
+
+TextArena goes online only for its own word games, juries and `make_online`. None is used here.
+"""
+
+import random
+from typing import Any
+
+from dicetown_agents.text import PROMPT_VERSION, Question
+from dicetown_agents.usage import Usage
+from dicetown_env import Game, Rules
+from dicetown_env.envs.base import OutOfOrder, no_game
+from dicetown_env.extras import needs_extra
+from dicetown_env.render.text import describe
+
+with needs_extra("textarena"):
+    import textarena as ta
+    from textarena.wrappers.ObservationWrappers import SingleTurnObservationWrapper
+
+
+class DiceTownEnv(ta.Env):
+    """Takes the options of `Rules`. Each observation is a whole prompt, and each action a reply."""
+
+    def __init__(self, **options: Any) -> None:
+        if "players" in options:
+            raise ValueError("TextArena takes the number of players in reset(num_players)")
+        self._rules = Rules(**options)
+        self.game: Game | None = None
+
+    def reset(self, num_players: int, seed: int | None = None) -> None:
+        self.game = Game(self._rules.replace(players=num_players), seed)
+        self._luck = random.Random(self.game.seed)
+        self._usage = [Usage()] * num_players
+        self.state = ta.FFAMultiPlayerState(num_players)  # A seed would reseed Python's own luck.
+        self.state.reset(game_state={})
+        self._ask(self.game)
+
+    def get_observation(self) -> tuple[int, list[Any]]:
+        game, seat = self._game(), self.state.current_player_id
+        text = describe(game.view(seat)) if game.is_over else self._question.text
+        return seat, [(ta.GAME_ID, text, ta.ObservationType.PROMPT)]
+
+    def step(self, action: str) -> tuple[bool, dict[str, Any]]:
+        game, question = self._game(), self._question
+        if game.is_over:
+            raise OutOfOrder("the game has ended: call reset()")
+        seat, move = self.state.current_player_id, question.answer(action)
+        self.state.made_invalid_move = move is None
+        if move is not None:
+            self._usage[seat] += question.usage
+            self.state.game_info[seat]["invalid_move"] |= bool(question.usage.fallbacks)
+            if move.said:
+                game.say(move.said, seat)
+            for name in move.actions:
+                game.step(name, seat)
+        _, info = self.state.step(rotate_player=False)
+        if move is not None:
+            self._ask(game)
+        return game.is_over, info
+
+    def close(self) -> tuple[dict[int, int] | None, dict[int, dict[str, Any]]]:
+        for seat, score in enumerate(self._game().scores() if self._game().is_over else []):
+            counts = self._usage[seat].to_dict()
+            self.state.game_info[seat] |= {"score": score, "prompt_version": PROMPT_VERSION} | {
+                key: counts[key] for key in ("decisions", "retries", "fallbacks")
+            }
+        return super().close()
+
+    def _game(self) -> Game:
+        if self.game is None:
+            raise no_game()
+        return self.game
+
+    def _ask(self, game: Game) -> None:
+        if (seat := game.actor) is None:
+            self.state.set_winners([game.winner], f"Player {game.winner} wins on points.")
+            return
+        self.state.current_player_id = seat
+        self._question = Question(game.view(seat), game.events(seat), self._luck.getrandbits(64))
+
+
+ta.register("DiceTown-v0", DiceTownEnv, [SingleTurnObservationWrapper])
+ta.register("DiceTown-v0-raw", DiceTownEnv)

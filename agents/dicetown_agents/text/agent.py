@@ -1,0 +1,146 @@
+"""An agent that plays by reading prompts and writing replies."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dicetown_agents.protocol import Actions, Turns
+from dicetown_agents.text.client import CONCURRENCY, ChatModel
+from dicetown_agents.text.moves import is_bidding, left_to_offer
+from dicetown_agents.text.prompts import PROMPT_VERSION
+from dicetown_agents.text.question import Move, Question
+from dicetown_agents.text.replies import Reply
+from dicetown_agents.text.transcript import Transcript
+from dicetown_agents.usage import Usage
+from dicetown_env import ACTION_INDEX
+from dicetown_env.checks import brief, flag, one_of, whole_number
+
+ON_BAD_REPLY = ("random", "stop")
+MAX_CONCURRENCY = 512
+
+
+class NoMove(ValueError):
+    """The reply function raised, or the user wants no random moves. `id` is as in `Turns.ids`."""
+
+    id: int
+
+
+class _Bid(NamedTuple):
+    """The rest of a bid. It holds only if the seat has seen no more, and has this much left."""
+
+    events: int
+    left: int
+    actions: list[str]
+
+
+class TextAgent:
+    """`reply(messages)` returns text, or a `Reply`. A `ChatModel` is such a function.
+
+    `concurrency` caps the calls in flight: by default 8 for a `ChatModel`, and otherwise 1. If
+    `constrained`, the function also gets a JSON `schema` of the legal moves, and replies in JSON.
+    """
+
+    def __init__(
+        self,
+        reply: Callable[..., str | Reply],
+        *,
+        on_bad_reply: str = "random",
+        concurrency: int | None = None,
+        constrained: bool = False,
+        transcript: str | os.PathLike[str] | Transcript | None = None,
+    ) -> None:
+        if not callable(reply):
+            raise ValueError(f"reply must be a function of the messages, not {brief(reply)}")
+        if concurrency is None:
+            concurrency = CONCURRENCY if isinstance(reply, ChatModel) else 1
+        self._reply, self._constrained = reply, flag("constrained", constrained)
+        self._stops = one_of("on_bad_reply", on_bad_reply, ON_BAD_REPLY) == "stop"
+        self._concurrency = whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
+        if isinstance(transcript, str | os.PathLike):
+            transcript = Transcript(transcript)
+        setup = {"prompt_version": PROMPT_VERSION, "constrained": self._constrained}
+        settings = {"settings": dict(reply.settings)} if isinstance(reply, ChatModel) else {}
+        self.transcript, self.usage = transcript, Usage(setup=setup | settings)
+        self._bids: dict[int, _Bid] = {}
+
+    def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
+        if turns is None:
+            raise ValueError("a TextAgent reads the game from `turns`: pass them to act")
+        actions = np.empty(len(turns.ids), np.int64)
+        asked: dict[int, tuple[int, int]] = {}
+        questions = []
+        for row, seat_id in enumerate(turns.ids.tolist()):
+            view, events, bid = turns.view(row), turns.events(row), self._bids.pop(seat_id, None)
+            now = len(events), left_to_offer(view).total()
+            if bid and is_bidding(view) and (bid.events, bid.left) == now:
+                actions[row] = self._next_action(seat_id, *bid)
+            else:
+                asked[row], luck = now, int(turns.keys[row])
+                questions.append((Question(view, events, luck, self._constrained), luck, seat_id))
+        for (row, (seen, left)), move in zip(asked.items(), self._moves(questions), strict=True):
+            if move.said:
+                turns.say(row, move.said)
+            actions[row] = self._next_action(int(turns.ids[row]), seen, left, move.actions)
+        return actions
+
+    def forget(self, ids: NDArray[np.int64]) -> None:
+        for seat_id in ids.tolist():
+            self._bids.pop(seat_id, None)
+
+    def _next_action(self, seat_id: int, events: int, left: int, actions: list[str]) -> int:
+        if len(actions) > 1:
+            self._bids[seat_id] = _Bid(events, left - 1, actions[1:])
+        return ACTION_INDEX[actions[0]]
+
+    def _moves(self, questions: Sequence[tuple[Question, int, int]]) -> list[Move]:
+        """After a failure or Ctrl-C no call starts, and those in flight end and are saved."""
+        stopped = threading.Event()
+
+        def move(asked: tuple[Question, int, int]) -> Any:
+            question, luck, seat_id = asked
+            try:
+                return self._move(question, luck, stopped)
+            except Exception as error:
+                stopped.set()
+                ours = isinstance(error, NoMove) or isinstance(self._reply, ChatModel)
+                failure = NoMove(str(error) if ours else f"{type(error).__name__}: {error}")
+                failure.id = seat_id
+                raise failure from error
+
+        try:
+            if min(self._concurrency, len(questions)) <= 1:
+                return list(map(move, questions))
+            with ThreadPoolExecutor(self._concurrency) as threads:
+                try:
+                    return list(threads.map(move, questions))
+                finally:
+                    stopped.set()
+        finally:
+            self.usage = sum((question.usage for question, *_ in questions), self.usage)
+
+    def _move(self, question: Question, luck: int, stopped: threading.Event) -> Move | None:
+        move = None
+        while move is None and not stopped.is_set():
+            move = question.answer(self._saved_or_new_reply(question, luck))
+        if self._stops and question.usage.fallbacks:
+            raise NoMove(f"two bad replies in a row: {'; then '.join(question.faults)}")
+        return move
+
+    def _saved_or_new_reply(self, question: Question, luck: int) -> Reply:
+        def new_reply() -> Reply:
+            extra = {"schema": question.schema} if self._constrained else {}
+            reply = self._reply([dict(message) for message in question.messages], **extra)
+            if not isinstance(reply, str | Reply | None):
+                raise NoMove(f"a reply function must return text, not {brief(reply)}")
+            return reply if isinstance(reply, Reply) else Reply(reply or "")
+
+        if self.transcript is None:
+            return new_reply()
+        name = getattr(self._reply, "__qualname__", type(self._reply).__qualname__)
+        identity = getattr(self._reply, "identity", {"model": name})
+        return self.transcript.reply(identity | {"messages": question.messages}, luck, new_reply)

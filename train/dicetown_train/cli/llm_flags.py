@@ -1,0 +1,115 @@
+"""The flags for agents named `llm:MODEL@URL`."""
+
+import argparse
+import contextlib
+import json
+import secrets
+import shlex
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from dicetown_agents.evaluation.entrants import Entrant, enter, enter_all, printable
+from dicetown_agents.text import ChatModel, TextAgent, Transcript
+from dicetown_agents.text.agent import ON_BAD_REPLY
+from dicetown_agents.text.client import CONCURRENCY, KEY_VARIABLE, TIMEOUT, names_a_model
+from dicetown_env.checks import brief, typed_int, typed_word
+
+
+def add_llm_flags(parser: argparse.ArgumentParser) -> None:
+    about = f"for agents named llm:MODEL@URL; a key is read from {KEY_VARIABLE}"
+    add = parser.add_argument_group("language models", about).add_argument
+    add(
+        "--transcript",
+        metavar="FILE",
+        help="save every prompt and reply there, and reuse those it has (default: a new file)",
+    )
+    add(
+        "--concurrency",
+        type=typed_int,
+        default=CONCURRENCY,
+        metavar="N",
+        help="the most requests at once (default %(default)s)",
+    )
+    add("--constrained", action="store_true", help="have the server allow only legal moves")
+    add(
+        "--on-bad-reply",
+        type=typed_word,
+        choices=ON_BAD_REPLY,
+        default=ON_BAD_REPLY[0],
+        help="what follows a failed retry (default: a random move)",
+    )
+    add(
+        "--llm-timeout",
+        type=float,
+        default=TIMEOUT,
+        metavar="SECONDS",
+        help="for each request (default %(default)s)",
+    )
+    add(
+        "--llm-set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a field of each request, such as temperature=0 or max_tokens=500",
+    )
+    parser.set_defaults(transcript_in_use=None)
+
+
+def with_llm_flags(spec: str, args: argparse.Namespace) -> Any:
+    """An agent if `spec` names a language model, and else `spec`. All share one transcript."""
+    if not names_a_model(spec):
+        return spec
+    settings = {"temperature": 0} if getattr(args, "deterministic", False) else {}
+    settings |= map(_setting, args.llm_set)
+    model = ChatModel.named(spec, settings=settings, timeout=args.llm_timeout)
+    if args.transcript_in_use is None:
+        name = args.transcript or time.strftime(
+            f"transcript-%Y%m%d-%H%M-{secrets.token_hex(2)}.jsonl"
+        )
+        args.transcript_in_use = Transcript(name)
+    return TextAgent(
+        model,
+        on_bad_reply=args.on_bad_reply,
+        concurrency=args.concurrency,
+        constrained=args.constrained,
+        transcript=args.transcript_in_use,
+    )
+
+
+def entered_with_flags(specs: Sequence[str], args: argparse.Namespace) -> list[Entrant]:
+    models = {
+        spec: enter(with_llm_flags(spec, args), args.deterministic).called(printable(spec.strip()))
+        for spec in dict.fromkeys(specs)
+        if names_a_model(spec)
+    }
+    return enter_all([models.get(spec, spec) for spec in specs], args.deterministic)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """A value is JSON, or else a word."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise ValueError(f"--llm-set takes KEY=VALUE, such as temperature=0, not {brief(text)}")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
+
+
+@contextlib.contextmanager
+def transcript_told(args: argparse.Namespace) -> Iterator[None]:
+    """However the block ends, say where the replies are and how to use them again."""
+    try:
+        yield
+    finally:
+        transcript = getattr(args, "transcript_in_use", None)
+        if transcript and (transcript.added or transcript.reused):
+            print(
+                f"{transcript.added:,} new replies and {transcript.reused:,} reused; "
+                f"to reuse them, give --transcript {shlex.quote(str(transcript.path))}",
+                file=sys.stderr,
+            )
+        elif transcript and not args.transcript:
+            transcript.path.unlink(missing_ok=True)
