@@ -22,7 +22,15 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 from dicetown_agents.integrations.sb3 import DiceTownVecEnv
 from dicetown_env import Batch, dicetown_v0
-from dicetown_train.bench import Loop, aec_loop, batch_loop, game_loop, median_rates, rate
+from dicetown_train.bench import (
+    Loop,
+    aec_loop,
+    batch_loop,
+    game_loop,
+    median_rates,
+    rate,
+    self_play_loop,
+)
 
 Timer = Callable[[float], float]  # From seconds to decisions a second.
 ROUNDS, SECONDS = 7, 0.5
@@ -98,6 +106,10 @@ def against_peers(python: str) -> dict[str, list[float]]:
         ("`DiceTownVecEnv`, via `get_action_masks`", "`DummyVecEnv` of CartPole"): (
             vec_env_loop(get_action_masks),
             here(cart_pole_loop()),
+        ),
+        ("`SelfPlay` of 256", "`Batch` of 256, 1 thread"): (
+            self_play_loop(256),
+            here(batch_loop(256, 1)),
         ),
         ("`Batch` of 4,096, 2 threads", "1 thread"): (
             batch_loop(4096, 2),

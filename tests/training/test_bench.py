@@ -6,7 +6,7 @@ from dicetown_train.cli import main
 
 def test_bench_times_each_loop_and_says_when_it_skips_the_peer(capsys, monkeypatch):
     assert main(["bench", "--seconds", "0.01", "--seed", "3", "--json"]) == 0
-    assert len(json.loads(capsys.readouterr().out)["decisions_per_second"]) == 5
+    assert len(json.loads(capsys.readouterr().out)["decisions_per_second"]) == 6
 
     monkeypatch.setitem(sys.modules, "pettingzoo.classic.tictactoe", None)
     assert main(["bench", "--seconds", "0.01"]) == 0

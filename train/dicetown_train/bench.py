@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dicetown_agents import SelfPlay, load_agent
 from dicetown_env import Batch, Game, Rules
 
 Loop = Callable[[], int]
@@ -43,6 +44,17 @@ def batch_loop(size: int, threads: int, rules: Rules | None = None, seed: int = 
         return size
 
     for _ in range(300):  # Or a large batch would be timed on the first moves of its games alone.
+        loop()
+    return loop
+
+
+def self_play_loop(games: int, rules: Rules | None = None, seed: int = 0) -> Loop:
+    play, agent = SelfPlay(rules, games, reward="dense", seed=seed), load_agent("random")
+
+    def loop() -> int:
+        return len(play.collect(agent, 32 * games))
+
+    for _ in range(10):
         loop()
     return loop
 

@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
     loops = {
         "Batch of 1,024, 1 thread": bench.batch_loop(1024, 1, rules, seed),
         "Batch of 1,024, 2 threads": bench.batch_loop(1024, 2, rules, seed),
+        "SelfPlay of 256": bench.self_play_loop(256, rules, seed),
         "Game": bench.game_loop(rules, seed),
         _OURS: bench.aec_loop(dicetown_v0.env(rules), seed=seed),
     }
