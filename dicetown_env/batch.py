@@ -9,20 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_env.actions import illegal_action
-from dicetown_env.checks import brief, flag, one_of, valid_seed, whole_number
+from dicetown_env.checks import brief, flag, valid_seed, whole_number
 from dicetown_env.compiler import Array, aligned_zeros, records
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.scoring import SOURCES
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS, NOBODY, TABLE
-from dicetown_env.encoding.rewards import REWARDS
+from dicetown_env.encoding.rewards import COUNTS_GAINS
 from dicetown_env.encoding.sight import OBSERVATION
 from dicetown_env.encoding.truth import STATE
 from dicetown_env.game import Game
 from dicetown_env.kernels import batch as kernels
 from dicetown_env.kernels import game as game_kernels
 from dicetown_env.kernels.crew import Crew
-from dicetown_env.rules import Rules, valid_rules
-from dicetown_env.tables import copy_of, laid_table
+from dicetown_env.rewards import Reward, valid_reward, weights_of
+from dicetown_env.rules import Rules, brief_rules, valid_rules
+from dicetown_env.tables import copy_of, laid_table, rules_in
 
 MAX_SIZE = 2**20
 MAX_THREADS = 256
@@ -42,12 +43,12 @@ class Batch:
         size: int | None = None,
         seed: int = 0,
         threads: int = 1,
-        reward: str = "win",
+        reward: Reward = "win",
         restart: bool = True,
     ) -> None:
         self.rules = _rules_by_slot(rules, size)
         self.size = size = len(self.rules)
-        self._reward = one_of("reward", reward, REWARDS)
+        self._reward = valid_reward(reward)
         self._restart = flag("restart", restart)
         self._crew = Crew(whole_number("threads", threads, 1, MAX_THREADS), size)
         distinct: dict[Rules, int] = {}
@@ -65,6 +66,7 @@ class Batch:
         size, players = self.size, self.players
         # Kernels release the GIL, and a second caller would meet games that are half moved.
         self._lock = threading.RLock()
+        self._weights = weights_of(self._reward)
         self._games = records(aligned_zeros((size,), TABLE), TABLE)
         self._laid_tables = records(aligned_zeros((distinct_rules,), TABLE), TABLE)
         self._slots = records(aligned_zeros((size,), kernels.SLOT), kernels.SLOT)
@@ -83,8 +85,8 @@ class Batch:
         )
 
     @property
-    def reward(self) -> str:
-        return self._reward
+    def reward(self) -> Reward:
+        return copy.copy(self._reward)
 
     @property
     def restart(self) -> bool:
@@ -149,14 +151,63 @@ class Batch:
         if isinstance(seeds, list | tuple | range):  # NumPy would make floats of large and small.
             seeds = np.array([valid_seed(seed, "each of seeds") for seed in seeds], np.uint64)
         seeds = self.one_per_slot("seeds", seeds, "iu")
-        chosen = (
-            np.ones(self.size, bool) if where is None else self.one_per_slot("where", where, "b")
-        )
+        chosen = self._chosen(where)
         valid_seed(seeds[chosen].min(initial=0).item(), "each of seeds")
         with self._lock:
             self._slots["seed"][chosen] = seeds[chosen]
             self._actions[:] = np.where(chosen, kernels.START, WAIT)
             self._run()
+
+    def load(self, games: Game | Sequence[Game | None], where: ArrayLike | None = None) -> None:
+        """Put copies of unfinished games in every slot, or in those where `where` is true.
+
+        Give a game for each slot, for each chosen slot, or one for all. A game needs its slot's
+        number of players; its other rules last until it ends.
+        """
+        chosen = self._chosen(where)
+        slots = np.flatnonzero(chosen)
+        loaded = self._loadable(games, slots.tolist())
+        paid = np.zeros((len(slots), MAX_PLAYERS))
+        if self._weights[COUNTS_GAINS]:
+            for game, row in zip(loaded, paid, strict=True):
+                # Where play first pauses can be a secret, so a new game counts from its start.
+                start = game._table if game._moves else game._origin
+                game_kernels.open_accounts(start, self._weights, row)
+        with self._lock:
+            tables = self._games.view(np.uint8).reshape(self.size, -1)
+            for slot, game in zip(slots.tolist(), loaded, strict=True):
+                tables[slot] = game._table.view(np.uint8)
+            self._slots["paid"][slots] = paid
+            self._slots["seed"][slots] = self._games["seed"][slots]
+            self._actions[:] = np.where(chosen, kernels.LOADED, WAIT)
+            self._run()
+
+    def _loadable(self, games: Any, slots: list[int]) -> list[Game]:
+        if isinstance(games, Game):
+            games = [games] * len(slots)
+        if not isinstance(games, Sequence | np.ndarray) or len(games) not in (
+            self.size,
+            len(slots),
+        ):
+            raise ValueError(
+                f"games must be a Game, or a list with one for each slot ({self.size}) or for "
+                f"each slot chosen by `where` ({len(slots)}), not {brief(games)}"
+            )
+        loaded = [games[slot] for slot in slots] if len(games) == self.size else list(games)
+        for slot, game in zip(slots, loaded, strict=True):
+            if not isinstance(game, Game):
+                raise ValueError(f"slot {slot} needs a Game, not {brief(game)}")
+            if game.rules.players != self.rules[slot].players:
+                raise ValueError(
+                    f"slot {slot} is for {self.rules[slot].players} players, and the game for it "
+                    f"has {game.rules.players}: make the Batch with the games' rules"
+                )
+            if game.is_over:
+                raise ValueError(f"the game for slot {slot} is over, and leaves no decision")
+        return loaded
+
+    def _chosen(self, where: ArrayLike | None) -> Array:
+        return np.ones(self.size, bool) if where is None else self.one_per_slot("where", where, "b")
 
     def reseed(self, seed: int) -> None:
         """Start over, as a new Batch with this seed would."""
@@ -189,7 +240,8 @@ class Batch:
         """A copy of one game. It has the same future, but no record and no earlier events."""
         slot = whole_number("slot", slot, 0, self.size - 1)
         with self._lock:
-            return Game._from_table(copy_of(self._games[slot : slot + 1]), self.rules[slot])
+            table = copy_of(self._games[slot : slot + 1])
+        return Game._from_table(table, rules_in(table))
 
     def last_look(self, slot: int, seat: int) -> tuple[NDArray[np.float32], list[int]]:
         """A seat's observation and everyone's place, without the cost of copying the game."""
@@ -210,7 +262,7 @@ class Batch:
             return self._rewards.copy(), self._done.copy()
 
     def _run(self) -> None:
-        self._crew.run(kernels.step, (REWARDS.index(self._reward), self._restart, *self._arrays))
+        self._crew.run(kernels.step, (self._weights, self._restart, *self._arrays))
 
     def one_per_slot(self, name: str, values: Any, kinds: str) -> Array:
         """`values` as an array of one of NumPy's `kinds`, or an error that names `name`."""
@@ -227,6 +279,14 @@ class Batch:
 
     def __len__(self) -> int:
         return self.size
+
+    def __repr__(self) -> str:
+        kinds = len(self._laid_tables)
+        rules = brief_rules(self.rules[0]) if kinds == 1 else f"{kinds} sets of rules"
+        return (
+            f"<Batch of {self.size}: {rules}, reward={self._reward!r}, restart={self._restart}; "
+            f"{np.count_nonzero(self._actors != NOBODY)} in play>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ("rules", "size", "players", "_reward", "_restart", "_crew")

@@ -1,33 +1,33 @@
-"""Dice Town for PettingZoo.
+"""Dice Town for PettingZoo."""
 
-Each form takes the options of `Rules` as keywords (laid over `rules`, if that is given), and
-`reward`, `mask`, `on_illegal` and `render_mode`.
-"""
-
-from typing import Any
+from typing import Unpack
 
 import pettingzoo
 
 from dicetown_env.envs.aec import DiceTownEnv
+from dicetown_env.envs.options import EnvOptions, OnIllegal, RawEnvOptions, listing_options
 from dicetown_env.envs.parallel import DiceTownParallelEnv
 from dicetown_env.rules import Rules
 
 __all__ = ["env", "parallel_env", "raw_env"]
 
 
-def env(rules: Rules | None = None, **options: Any) -> DiceTownEnv:
+@listing_options
+def env(rules: Rules | None = None, **options: Unpack[EnvOptions]) -> DiceTownEnv:
     """The turn-based form. By default an illegal action forfeits the game."""
     return DiceTownEnv(rules, **options)
 
 
+@listing_options
 def raw_env(
-    rules: Rules | None = None, *, on_illegal: str = "raise", **options: Any
+    rules: Rules | None = None, *, on_illegal: OnIllegal = "raise", **options: Unpack[RawEnvOptions]
 ) -> DiceTownEnv:
     """The turn-based form. By default an illegal action raises, and changes nothing."""
     return DiceTownEnv(rules, on_illegal=on_illegal, **options)
 
 
-def parallel_env(rules: Rules | None = None, **options: Any) -> DiceTownParallelEnv:
+@listing_options
+def parallel_env(rules: Rules | None = None, **options: Unpack[EnvOptions]) -> DiceTownParallelEnv:
     """The simultaneous form. By default an illegal action forfeits the game."""
     return DiceTownParallelEnv(rules, **options)
 

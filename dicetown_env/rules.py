@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Literal, Self, TypedDict, Unpack, get_args
 
 from dicetown_env.checks import brief, flag, known_keys, one_of, short_list, tidy_keys, whole_number
 from dicetown_env.core.cards import DEED_CARDS
-from dicetown_env.core.state import MAX_DEED_COPIES, MAX_NUGGETS, MAX_PLAYERS, Bribery
+from dicetown_env.core.state import MAX_DEED_COPIES, MAX_NUGGETS, MAX_PLAYERS
 
-EDITIONS = ("revised", "classic")
-BRIBERY_MODES = tuple(mode.name.lower() for mode in Bribery)
+Edition = Literal["revised", "classic"]
+BriberyMode = Literal["sealed", "open", "off"]  # In the order of the core's Bribery.
+EDITIONS: tuple[Edition, ...] = get_args(Edition)
+BRIBERY_MODES: tuple[BriberyMode, ...] = get_args(BriberyMode)
 MAX_STARTING_DOLLARS = 20
 
 
@@ -17,15 +19,41 @@ class UnknownOption(TypeError, ValueError):
     """A TypeError as Python's convention for keywords has it, and a ValueError like the rest."""
 
 
+class RuleOptions(TypedDict, total=False):
+    """The keywords of Rules, for `**options: Unpack[RuleOptions]`."""
+
+    players: int
+    edition: Edition
+    cowboys: bool
+    second_actions: bool
+    bribery: BriberyMode
+    straights: bool
+    nuggets: int
+    dollars: int
+    deeds: Sequence[int]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rules:
-    """Frozen and validated options. `deeds` counts the deeds of values 1 to 5."""
+    """Frozen and validated options.
+
+    The game's options, defaults first:
+        players: 4; from 2 to 5.
+        edition: "revised" or "classic".
+        cowboys: False; the Cowboys expansion.
+        second_actions: False; with Cowboys, the Town Hall and the Prairie have two actions.
+        bribery: "sealed", "open" or "off".
+        straights: False; straights rank at the Town Hall.
+        nuggets: 30; the size of the mine, from 1 to 60.
+        dollars: 8; starting money, from 0 to 20.
+        deeds: the edition's; five counts from 0 to 8, for the values 1 to 5.
+    """
 
     players: int = 4
-    edition: str = "revised"
+    edition: Edition = "revised"
     cowboys: bool = False
     second_actions: bool = False
-    bribery: str = "sealed"
+    bribery: BriberyMode = "sealed"
     straights: bool = False
     nuggets: int = 30
     dollars: int = 8
@@ -75,12 +103,18 @@ class Rules:
         """Every option, ready for JSON."""
         return {name: getattr(self, name) for name in OPTIONS} | {"deeds": list(self.deeds)}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, **changes: Unpack[RuleOptions]) -> Self:
         """These rules with some options changed. Default deeds follow a change of edition."""
         options = self.to_dict()
         if self.deeds == Rules(edition=self.edition).deeds:
             del options["deeds"]
-        return type(self)(**options | changes)
+        return type(self)(**{**options, **changes})
+
+
+def brief_rules(rules: Rules) -> str:
+    """As in `players=4, cowboys=True`: the players, and what differs from the defaults."""
+    usual = Rules(edition=rules.edition).to_dict() | {"edition": EDITIONS[0], "players": None}
+    return ", ".join(f"{key}={new!r}" for key, new in rules.to_dict().items() if new != usual[key])
 
 
 OPTIONS = tuple(field.name for field in fields(Rules))

@@ -13,6 +13,8 @@ from dicetown_env.rules import BRIBERY_MODES, Rules
 
 STARTING_BANK = 3
 _WITH_ATTRIBUTES = with_attributes(TABLE)
+_RULES_START = dict(TABLE.fields or {})["rules"][1]
+_RULES_BYTES = slice(_RULES_START, _RULES_START + TABLE["rules"].itemsize)
 
 
 def fields_of(table: Array) -> Table:
@@ -67,6 +69,27 @@ def laid_table(rules: Rules) -> Array:
         game.players[seat].dollars = rules.dollars
     stack_decks(game, options.copies)
     return table
+
+
+def rules_in(table: Array) -> Rules:
+    """The rules that a table was laid for."""
+    return _rules_from(table.view(np.uint8)[_RULES_BYTES].tobytes())
+
+
+@lru_cache(maxsize=256)
+def _rules_from(data: bytes) -> Rules:
+    options = np.frombuffer(data, with_attributes(TABLE["rules"]))[0]
+    return Rules(
+        players=options.players,
+        edition="classic" if options.classic else "revised",
+        cowboys=bool(options.cowboys),
+        second_actions=bool(options.second_actions),
+        bribery=BRIBERY_MODES[options.bribery],
+        straights=bool(options.straights),
+        nuggets=options.nuggets,
+        dollars=options.dollars,
+        deeds=options.copies[:DEED_CARDS],
+    )
 
 
 def card_names(counts: Array, first: int = 0) -> list[str]:

@@ -16,7 +16,7 @@ from dicetown_env import Batch, Rules
 from dicetown_env.core.agenda import then
 from dicetown_env.core.news import report
 from dicetown_env.core.state import AGENDA_DEPTH, NEWS_SPACE
-from dicetown_env.encoding.rewards import REWARDS
+from dicetown_env.rewards import REWARDS, TERMS
 from dicetown_env.soak import soak
 from dicetown_env.tables import copy_of, laid_table
 from playouts import busy_game, decisions, played, some_rules
@@ -46,7 +46,7 @@ def outputs(games):
                 world = played(game.sample_world(actor, step), steps=5)
                 yield world.state().tobytes() + json.dumps(game.view(actor)).encode()
         yield json.dumps([game.events(), game.score_breakdown(), game.ranks()]).encode()
-    for seed, reward in enumerate(REWARDS):
+    for seed, reward in enumerate([*REWARDS, dict.fromkeys(TERMS, 0.3)]):
         rules = [some_rules(seed + slot).replace(deeds=[0, 0, 1, 0, 1]) for slot in range(games)]
         batch, rng = Batch(rules, seed=seed, reward=reward), np.random.default_rng(seed)
         for _ in range(40):

@@ -11,7 +11,7 @@ from dicetown_env.compiler.records import (
     records,
     with_attributes,
 )
-from dicetown_env.compiler.vectors import aligned_zeros, copy_counts, prefetch, scaler
+from dicetown_env.compiler.vectors import aligned_zeros, copy_counts, prefetch, scaler, scratch
 
 __all__ = [
     "COMPILING",
@@ -29,6 +29,7 @@ __all__ = [
     "prefetch",
     "records",
     "scaler",
+    "scratch",
     "summing",
     "with_attributes",
     "wrapping",

@@ -10,7 +10,9 @@ import hashlib
 import inspect
 import os
 import pickle
+import re
 import sys
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -23,6 +25,10 @@ from numba.core import caching
 
 _PACKAGE = Path(__file__).parent.parent
 _SHARED = tuple(_PACKAGE / name for name in ("compiler", "core", "encoding"))
+_FIRST_IMPORT = time.time()
+STALE_DAYS = 30
+_OUR_FOLDER = re.compile(r"[0-9a-f]{20}")
+_OUR_FILE = re.compile(r".+-kernel\.py\w+\.[0-9a-f]{16}\.nbc(\.tmp\.\w+)?")
 
 
 def cache_folder() -> Path:
@@ -38,6 +44,34 @@ def _fingerprint(folder: Path) -> str:
         for source in sorted(root.rglob("*.py")):
             digest.update(source.relative_to(root).as_posix().encode() + source.read_bytes())
     return digest.hexdigest()[:20]
+
+
+def edited_since_import(function: Callable[..., Any]) -> bool:
+    """If so, the sources may not be the code that was imported, and are no key for it."""
+    for root in (*_SHARED, Path(inspect.getfile(function)).parent):
+        for status in map(os.stat, root.rglob("*.py")):
+            # A time in the future is only that of another clock.
+            if any(_FIRST_IMPORT < t <= time.time() for t in (status.st_mtime, status.st_ctime)):
+                return True
+    return False
+
+
+def remove_stale_folders() -> int:
+    """Remove the kernels that no install has used for STALE_DAYS. Return how many folders went."""
+    removed, long_ago = 0, time.time() - STALE_DAYS * 24 * 3600
+    for folder in cache_folder().glob("*"):
+        with contextlib.suppress(OSError):
+            if folder.is_symlink() or not _OUR_FOLDER.fullmatch(folder.name):
+                continue
+            files = list(folder.iterdir())
+            # The first release does not mark its folders as used, but it does read them.
+            used = max([folder.stat().st_mtime, *(file.stat().st_atime for file in files)])
+            if files and used < long_ago and all(_OUR_FILE.fullmatch(file.name) for file in files):
+                for file in files:
+                    file.unlink()
+                folder.rmdir()
+                removed += 1
+    return removed
 
 
 @cache
@@ -101,8 +135,11 @@ class KernelCache(caching.FunctionCache):
             found = None
         if found is None:
             _announce(Path(inspect.getfile(self._py_func)).parent)
+        with contextlib.suppress(OSError):
+            os.utime(self._cache_path)
         return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(OSError):
             super().save_overload(sig, data)
+            remove_stale_folders()

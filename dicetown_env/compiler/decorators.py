@@ -11,7 +11,8 @@ import numpy as np
 from numba import types
 from numba.core.registry import CPUDispatcher
 
-from dicetown_env.compiler.cache import KernelCache
+from dicetown_env.compiler.cache import KernelCache, edited_since_import
+from dicetown_env.compiler.linking import KernelCompiler, PartCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,8 +36,11 @@ class _CompiledOnce(CPUDispatcher):
         _, with_defaults = self._compiler.fold_argument_types(args, kws)
         return super().get_call_template(tuple(map(_widened, with_defaults)), {})
 
+    def add_overload(self, result: Any) -> None:
+        # It has no machine code of its own, so only compiled callers are told of it.
+        self.overloads[tuple(result.signature.args)] = result
+
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
-        # To save compile time there is no Python wrapper, and calling on would crash.
         raise TypeError(f"{self.py_func.__name__} is @compiled: call it from a @kernel")
 
 
@@ -45,7 +49,7 @@ def compiled(function: F, **further: Any) -> F:
     if not COMPILING:
         return function
     options = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True, "forceinline": False} | further
-    return cast(F, _CompiledOnce(function, targetoptions=options))
+    return cast(F, _CompiledOnce(function, targetoptions=options, pipeline_class=PartCompiler))
 
 
 def inlined(function: F) -> F:
@@ -58,14 +62,19 @@ def summing(function: F) -> F:
     return compiled(function, forceinline=True, fastmath={"reassoc"})
 
 
-def kernel(*, nogil: bool = False) -> Callable[[F], F]:
-    """Compile an entry point at its first call, and keep the result on disk."""
+def kernel(*, nogil: bool = False, allocates: bool = True) -> Callable[[F], F]:
+    """Compile an entry point at its first call, and keep the result on disk.
+
+    One that makes no array but `scratch` counts no references, each of which is an atomic write.
+    """
 
     def decorate(function: F) -> F:
         if not COMPILING:
             return function
-        dispatcher = CPUDispatcher(function, targetoptions=_OPTIONS | {"nogil": nogil})
-        dispatcher._cache = KernelCache(function)
+        options = _OPTIONS | {"nogil": nogil, "_nrt": allocates}
+        dispatcher = CPUDispatcher(function, targetoptions=options, pipeline_class=KernelCompiler)
+        if not edited_since_import(function):
+            dispatcher._cache = KernelCache(function)
         return cast(F, dispatcher)
 
     return decorate

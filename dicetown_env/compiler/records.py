@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated, Any, get_type_hints
 
 import numpy as np
-from numba.extending import overload
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from dicetown_env.compiler.decorators import COMPILING
@@ -74,11 +74,19 @@ def records(array: Array, dtype: np.dtype[Any]) -> Array:
 def as_record(numbers: Array, dtype: np.dtype[Any]) -> Any:
     """In a kernel, view a flat array as the one record of `dtype` that fills it.
 
-    The record does not keep the array alive: the kernel must use `numbers` again after it.
+    The record does not keep the array alive, so that must be `scratch` or an argument.
     """
     return records(numbers, dtype)[0]
 
 
-@overload(as_record)
-def _as_record(numbers, dtype):  # type: ignore[no-untyped-def]  # Numba compares annotations.
-    return lambda numbers, dtype: numbers.view(dtype)[0]
+@intrinsic
+def _as_record(typing: Any, numbers: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = context.make_array(numbers)(context, builder, arguments[0]).data
+        return builder.bitcast(start, context.get_value_type(dtype.dtype))
+
+    return (dtype.dtype(numbers, dtype), generate) if numbers.layout == "C" else None
+
+
+if COMPILING:
+    as_record = _as_record

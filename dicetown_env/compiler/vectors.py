@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np import arrayobj
 
 from dicetown_env.compiler.decorators import COMPILING
 from dicetown_env.compiler.records import Array
@@ -22,6 +23,30 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     space = np.zeros(size + CACHE_LINE, np.uint8)
     start = -space.ctypes.data % CACHE_LINE
     return space[start : start + size].view(dtype).reshape(shape)
+
+
+def scratch(size: int, dtype: Any) -> Array:
+    """A constant number of zeros on a kernel's stack, where they last until it returns."""
+    return np.zeros(size, dtype)
+
+
+@intrinsic(prefer_literal=True)
+def _scratch(typing: Any, size: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        element, count = context.get_data_type(dtype.instance_type), size.literal_value
+        width = context.get_abi_sizeof(element)
+        with builder.goto_entry_block():
+            space = builder.alloca(element, count)
+        space.align = CACHE_LINE
+        cgutils.memset(builder, space, cgutils.intp_t(count * width), 0)
+        array = context.make_array(signature.return_type)(context, builder)
+        shape, strides = [cgutils.intp_t(count)], [cgutils.intp_t(width)]
+        arrayobj.populate_array(array, space, shape, strides, width, meminfo=None)
+        return array._getvalue()
+
+    if isinstance(size, types.IntegerLiteral):
+        return dtype.instance_type[::1](size, dtype), generate
+    return None
 
 
 def address(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
@@ -112,4 +137,4 @@ def scaler(units: Array, roots: Array) -> Callable[[Array, Array], None]:
 
 
 if COMPILING:
-    copy_counts, prefetch = _copy_counts, _prefetch
+    copy_counts, prefetch, scratch = _copy_counts, _prefetch, _scratch

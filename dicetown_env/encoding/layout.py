@@ -72,6 +72,10 @@ class Layout:
         units = 1 / self.highs
         self.units = np.where(units * self.highs > 1, np.nextafter(units, np.float32(0)), units)
 
+    def __repr__(self) -> str:
+        places = (f"{name} {field.start}:{field.stop}" for name, field in self.fields.items())
+        return f"<Layout {self.version} of {self.size} numbers: {', '.join(places)}>"
+
     def numbers(self, vectors: ArrayLike) -> Array:
         """The exact integers behind one vector or a batch, in the same shape."""
         values = np.asarray(vectors, np.float32)

@@ -8,9 +8,11 @@ from pettingzoo import AECEnv
 from dicetown_env.actions import IllegalAction
 from dicetown_env.checks import one_of
 from dicetown_env.envs.base import BaseEnv, OutOfOrder, no_game
+from dicetown_env.envs.options import listing_options
 from dicetown_env.game import Game
 
 
+@listing_options
 class DiceTownEnv(BaseEnv, AECEnv):
     """Simultaneous decisions are asked in order. It needs none of PettingZoo's wrappers."""
 

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from typing import Any, Self
+from typing import Any, Self, Unpack, get_args
 
 import numpy as np
 from gymnasium import spaces
@@ -11,19 +11,21 @@ from dicetown_env.actions import action_index, illegal_action
 from dicetown_env.checks import one_of
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import ACTIONS, WAIT
-from dicetown_env.encoding.rewards import REWARDS
+from dicetown_env.encoding.rewards import COUNTS_GAINS, PAID_EARLY
 from dicetown_env.encoding.sight import OBSERVATION
 from dicetown_env.encoding.truth import STATE
 from dicetown_env.envs.illegal import IllegalPolicy, forfeit_reward, stand_in
+from dicetown_env.envs.options import MaskPlace, OnIllegal, RenderMode
 from dicetown_env.envs.seeds import SeedSequence
 from dicetown_env.envs.spaces import masked_vector_space, vector_space
 from dicetown_env.envs.starts import start_game
 from dicetown_env.game import Game
 from dicetown_env.kernels import game as kernels
 from dicetown_env.render import RENDER_FPS, RENDER_MODES, close_window, render, valid_render_mode
-from dicetown_env.rules import Rules, valid_rules
+from dicetown_env.rewards import Reward, valid_reward, weights_of
+from dicetown_env.rules import RuleOptions, Rules, brief_rules, valid_rules
 
-MASK_PLACES = ("observation", "info")
+MASK_PLACES = get_args(MaskPlace)
 _WAITING = OBSERVATION.fields["waiting"].start
 _WAIT_MASK = (np.arange(ACTIONS) == WAIT).astype(np.int8)
 
@@ -50,15 +52,17 @@ class BaseEnv:
         self,
         rules: Rules | None = None,
         *,
-        reward: str = "win",
-        mask: str = "observation",
-        on_illegal: str = "lose",
-        render_mode: str | None = None,
-        **options: Any,
+        reward: Reward = "win",
+        mask: MaskPlace = "observation",
+        on_illegal: OnIllegal = "lose",
+        render_mode: RenderMode | None = None,
+        **options: Unpack[RuleOptions],
     ) -> None:
         self.rules = Rules(**options) if rules is None else valid_rules(rules).replace(**options)
         self.render_mode = valid_render_mode(render_mode)
-        self._reward = one_of("reward", reward, REWARDS)
+        self._reward = valid_reward(reward)
+        self._weights = weights_of(reward)
+        self._paid_early = bool(self._weights[PAID_EARLY])
         self._mask_in_info = one_of("mask", mask, MASK_PLACES) == "info"
         self._on_illegal = IllegalPolicy(on_illegal)
 
@@ -101,6 +105,13 @@ class BaseEnv:
     def close(self) -> None:
         close_window(self.render_mode)
 
+    def __repr__(self) -> str:
+        now = "not reset" if self._game is None else f"seed {self._game.seed}"
+        if self._game is not None:
+            acting = ", ".join(self._names[seat] for seat in self._acting)
+            now += f", {acting} to act" if acting else ", over"
+        return f"<{type(self).__name__}: {brief_rules(self.rules)}, reward={self._reward!r}; {now}>"
+
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
 
@@ -116,6 +127,8 @@ class BaseEnv:
         self._acting = self._next_to_act(game)
         self._seen = [self._first_observation(seat) for seat in range(self.rules.players)]
         self._paid = np.zeros(self.rules.players)
+        if self._weights[COUNTS_GAINS]:
+            kernels.open_accounts(game._origin, self._weights, self._paid)
         self._offences = [0] * self.rules.players
         self._forfeited: list[int] = []
         if self.render_mode == "human":
@@ -157,7 +170,7 @@ class BaseEnv:
             self._seen[seat] = game.observe(seat)
         if self.render_mode == "human":
             self.render()
-        return self._pay() if self._reward == "dense" or not acting else None
+        return self._pay() if self._paid_early or not acting else None
 
     def _forfeit(self, offenders: list[int]) -> list[float]:
         seats = range(self.rules.players)
@@ -166,10 +179,9 @@ class BaseEnv:
         return [forfeit_reward(self._reward) if seat in offenders else 0.0 for seat in seats]
 
     def _pay(self) -> list[float]:
-        rewards = np.empty_like(self._paid)
+        rewards = np.zeros(len(self._paid))
         deciding = sum(1 << seat for seat in self._acting)
-        kind = REWARDS.index(self._reward)
-        kernels.pay_rewards(self.game._table, kind, deciding, self._paid, rewards)
+        kernels.pay_rewards(self.game._table, self._weights, deciding, self._paid, rewards)
         return rewards.tolist()
 
     def _mask(self, seat: int) -> Array:

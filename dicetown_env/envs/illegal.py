@@ -2,17 +2,33 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import get_args
 
 from dicetown_env.actions import IllegalAction
 from dicetown_env.checks import one_of
+from dicetown_env.core.state import MAX_BRIBE_TOTAL, MAX_DOLLARS, MAX_NUGGETS
+from dicetown_env.envs.options import OnIllegal
 from dicetown_env.envs.seeds import derived_seed
+from dicetown_env.rewards import Reward, terms_of
 
-ON_ILLEGAL = ("lose", "raise", "random")
+ON_ILLEGAL = get_args(OnIllegal)
+
+# The most that each term can fall, and rise, in the rest of a game.
+_SWINGS = {
+    **dict.fromkeys(("win", "rank"), (1, 1)),
+    **dict.fromkeys(("score", "dense"), (20, 20)),
+    "nuggets": (MAX_NUGGETS, MAX_NUGGETS),
+    "dollars": (MAX_DOLLARS, MAX_DOLLARS),
+    "deeds": (120, 120),
+    "equipment": (23, 23),
+    **dict.fromkeys(("bribes_taken", "bribes_paid"), (0, 3 * MAX_BRIBE_TOTAL)),
+}
 
 
-def forfeit_reward(reward: str) -> float:
+def forfeit_reward(reward: Reward) -> float:
     """What an offender gets under `lose`: no more than any real result."""
-    return -20.0 if reward in ("score", "dense") else -1.0
+    terms = terms_of(reward).items()
+    return 0.0 - sum(abs(weight) * _SWINGS[term][weight < 0] for term, weight in terms)
 
 
 def stand_in(legal: Sequence[int], seed: int, seat: int, offences: int) -> int:

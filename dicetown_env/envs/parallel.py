@@ -7,11 +7,13 @@ from pettingzoo import ParallelEnv
 
 from dicetown_env.checks import known_keys
 from dicetown_env.envs.base import BaseEnv
+from dicetown_env.envs.options import listing_options
 from dicetown_env.game import Game
 
 ByAgent = dict[str, Any]
 
 
+@listing_options
 class DiceTownParallelEnv(BaseEnv, ParallelEnv):
     """Whatever a waiting seat sends, or omits, is ignored."""
 

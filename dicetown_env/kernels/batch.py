@@ -13,6 +13,7 @@ from dicetown_env.compiler import (
     inlined,
     kernel,
     prefetch,
+    scratch,
 )
 from dicetown_env.compiler.vectors import CACHE_LINE
 from dicetown_env.core import engine
@@ -29,7 +30,7 @@ from dicetown_env.encoding.observation import (
     write_mask,
     write_observation,
 )
-from dicetown_env.encoding.rewards import pay_rewards
+from dicetown_env.encoding.rewards import open_accounts, pay_rewards
 from dicetown_env.encoding.sight import SIGHT
 from dicetown_env.encoding.truth import SECRETS, SECRETS_SIZE, uncover, write_secrets
 from dicetown_env.kernels import crew
@@ -37,9 +38,11 @@ from dicetown_env.kernels import crew
 # In place of an action:
 START = -1  # Start the game of the slot's seed.
 MOVED = -2  # Another kernel has moved the game on: only report where it is now.
+LOADED = -3  # A game has been put in the slot: report it, and pay nothing.
 
 _BUSY_BYTES = TABLE.itemsize - TABLE["memory"].itemsize - TABLE["news"].itemsize
 _MEMORY_BYTES = TABLE["memory"].base.itemsize + CACHE_LINE
+_OBSERVATION_BYTES, _MASK_BYTES = 4 * OBSERVATION_SIZE, ACTIONS + CACHE_LINE
 
 
 class Slot(Record):
@@ -49,13 +52,13 @@ class Slot(Record):
     key: Annotated[np.uint64, np.uint64]  # Its games' seeds derive from this and their count.
     games_played: Annotated[int, np.int64]
     seed: Annotated[np.uint64, np.uint64]
-    paid: Annotated[Array, np.float64, MAX_PLAYERS]  # The rewards of this game so far.
+    paid: Annotated[Array, np.float64, MAX_PLAYERS]  # See `pay_rewards`.
 
 
 SLOT = dtype_of(Slot)
 
 
-@kernel()
+@kernel(allocates=False)
 def accept(given: Array, legal: Array, actions: Array) -> int:
     """Copy the actions, and return the first slot whose action is illegal, or -1."""
     for slot in range(len(legal)):
@@ -68,7 +71,7 @@ def accept(given: Array, legal: Array, actions: Array) -> int:
     return -1
 
 
-@kernel()
+@kernel(allocates=False)
 def seed_slots(seed: np.uint64, slots: Array) -> None:
     for index in range(len(slots)):
         slot = slots[index]
@@ -77,10 +80,9 @@ def seed_slots(seed: np.uint64, slots: Array) -> None:
 
 
 @compiled
-def _start(games: Array, index: int, laid_tables: Array, slot: Slot) -> None:
+def _start(games: Array, index: int, laid_tables: Array, slot: Slot, weights: Array) -> None:
     games[index] = laid_tables[slot.table]
-    for seat in range(MAX_PLAYERS):
-        slot.paid[seat] = 0
+    open_accounts(games[index], weights, slot.paid)
     deal(games[index], slot.seed)
     engine.play(games[index], NOBODY, WAIT)
 
@@ -94,11 +96,11 @@ def _write_legal(player: Player, out: Array) -> int:
     return max(player.legal_count, 1)
 
 
-@kernel(nogil=True)
+@kernel(nogil=True, allocates=False)
 def step(
     board: Array,
     thread: int,
-    reward: int,
+    weights: Array,
     restart: bool,
     games: Array,
     laid_tables: Array,
@@ -114,7 +116,7 @@ def step(
     final_scores: Array,
     winners: Array,
 ) -> None:
-    numbers = np.zeros(OBSERVATION_SIZE, np.int16)
+    numbers = scratch(OBSERVATION_SIZE, np.int16)
     sight = as_record(numbers, SIGHT)
     working = True
     while working:
@@ -131,13 +133,15 @@ def step(
                     rewards[index, seat] = 0
                 if action == WAIT:
                     continue
-                prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
-                if action != START:
+                # The outputs arrive while the rules run, and the next game while they are written.
+                prefetch(observations, index, _OBSERVATION_BYTES)
+                prefetch(masks, index, _MASK_BYTES)
+                if action == START:
+                    _start(games, index, laid_tables, slot, weights)
+                elif action != LOADED:
                     engine.play(game, game.actor, WAIT if action == MOVED else action)
                     deciding = 0 if game.actor == NOBODY else only(game.actor)
-                    pay_rewards(game, reward, deciding, slot.paid, rewards[index])
-                else:
-                    _start(games, index, laid_tables, slot)
+                    pay_rewards(game, weights, deciding, slot.paid, rewards[index])
                 if game.winner != NOBODY:
                     done[index], winners[index] = True, game.winner
                     for seat in range(game.rules.players):
@@ -145,8 +149,9 @@ def step(
                 while restart and game.winner != NOBODY:  # A tiny game may have no decisions.
                     slot.games_played += 1
                     slot.seed = derive(slot.key, slot.games_played)
-                    _start(games, index, laid_tables, slot)
+                    _start(games, index, laid_tables, slot, weights)
                 actors[index] = game.actor
+                prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
                 seat = max(game.actor, 0)
                 prefetch(game.memory, seat, _MEMORY_BYTES)
                 write_mask(game.players[seat], masks[index])
@@ -156,17 +161,17 @@ def step(
         working = crew.leave_job(board, thread, job, finished)
 
 
-@kernel(nogil=True)
+@kernel(nogil=True, allocates=False)
 def observe(games: Array, seats: Array, observations: Array) -> None:
-    numbers = np.zeros(OBSERVATION_SIZE, np.int16)
+    numbers = scratch(OBSERVATION_SIZE, np.int16)
     for slot in range(len(games)):
         look(games[slot], seats[slot], as_record(numbers, SIGHT))
         write_observation(numbers, observations[slot])
 
 
-@kernel(nogil=True)
+@kernel(nogil=True, allocates=False)
 def states(games: Array, out: Array) -> None:
-    numbers, secrets = np.zeros(OBSERVATION_SIZE, np.int16), np.zeros(SECRETS_SIZE, np.int16)
+    numbers, secrets = scratch(OBSERVATION_SIZE, np.int16), scratch(SECRETS_SIZE, np.int16)
     sight = as_record(numbers, SIGHT)
     for slot in range(len(games)):
         game = games[slot]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dicetown_env.compiler import Array, as_record, kernel
+from dicetown_env.compiler import Array, as_record, kernel, scratch
 from dicetown_env.core import engine, rounds, scoring, worlds
 from dicetown_env.core.actions import WAIT, is_legal
 from dicetown_env.core.state import NOBODY
@@ -13,12 +13,12 @@ from dicetown_env.encoding.sight import SIGHT
 ILLEGAL = -2
 
 
-@kernel()
+@kernel(allocates=False)
 def deal(table: Array, seed: np.uint64, rows_given: int) -> None:
     rounds.deal(table[0], seed, rows_given)
 
 
-@kernel()
+@kernel(allocates=False)
 def play(table: Array, seat: int, action: int) -> int:
     """Return the next actor, or ILLEGAL. With NOBODY for the seat, only play on."""
     game = table[0]
@@ -30,19 +30,19 @@ def play(table: Array, seat: int, action: int) -> int:
     return int(game.actor)
 
 
-@kernel()
+@kernel(allocates=False)
 def observe(table: Array, seat: int, observation: Array) -> None:
-    numbers = np.zeros(OBSERVATION_SIZE, np.int16)
+    numbers = scratch(OBSERVATION_SIZE, np.int16)
     look(table[0], seat, as_record(numbers, SIGHT))
     write_observation(numbers, observation)
 
 
-@kernel()
+@kernel(allocates=False)
 def mask(table: Array, seat: int, out: Array) -> None:
     write_mask(table[0].players[seat], out)
 
 
-@kernel()
+@kernel(allocates=False)
 def results(table: Array, by_source: Array, ranks: Array) -> None:
     game = table[0]
     for seat in range(game.rules.players):
@@ -51,17 +51,21 @@ def results(table: Array, by_source: Array, ranks: Array) -> None:
         ranks[seat] = rewards.places(game, seat)[0]
 
 
-@kernel()
-def pay_rewards(table: Array, reward: int, deciding: int, paid: Array, out: Array) -> None:
-    out[:] = 0
-    rewards.pay_rewards(table[0], reward, deciding, paid, out)
+@kernel(allocates=False)
+def open_accounts(table: Array, weights: Array, paid: Array) -> None:
+    rewards.open_accounts(table[0], weights, paid)
 
 
-@kernel()
+@kernel(allocates=False)
+def pay_rewards(table: Array, weights: Array, deciding: int, paid: Array, out: Array) -> None:
+    rewards.pay_rewards(table[0], weights, deciding, paid, out)
+
+
+@kernel(allocates=False)
 def conceal(table: Array, seat: int) -> None:
     worlds.conceal(table[0], seat)
 
 
-@kernel()
+@kernel(allocates=False)
 def deal_world(table: Array, seat: int, seed: np.uint64) -> None:
     worlds.deal_world(table[0], seat, seed)

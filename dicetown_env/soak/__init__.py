@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def random_rules(rng: np.random.Generator) -> Rules:
     """Any switches. Each amount is its default half the time, and else anything allowed."""
     cowboys = rng.random() < 0.5
     deeds = rng.integers(0, MAX_DEED_COPIES + 1, DEED_CARDS)
-    amounts = {
+    amounts: dict[str, Any] = {
         "nuggets": rng.integers(1, MAX_NUGGETS + 1),
         "dollars": rng.integers(0, MAX_STARTING_DOLLARS + 1),
         "deeds": deeds if deeds.any() else None,

@@ -144,7 +144,7 @@ def test_a_game_taken_from_a_slot_is_a_copy():
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
 def test_a_copied_batch_has_the_same_future(clone):
-    batch = Batch(SHORT, size=3, threads=2, reward="dense")
+    batch = Batch(SHORT, size=96, threads=2, reward="dense")
     for _ in range(10):
         batch.step(last_legal(batch))
     twin = clone(batch)

@@ -169,3 +169,57 @@ for agent in env.agent_iter():
 print(env.game.scores())
 """
     assert install.run(code) == (str(env.game.scores()), False)
+
+
+def test_code_that_was_imported_before_an_edit_is_not_cached_as_the_edited_code(install):
+    (install.root / "late").mkdir()
+    (install.root / "late/kernels.py").write_text(
+        "from dicetown_env.compiler import kernel\n"
+        "from dicetown_env.core.decks import FACE_UP\n"
+        "@kernel()\n"
+        "def face_up(): return FACE_UP\n"
+    )
+    ask = "from late.kernels import face_up; print(face_up())"
+    process = install.start(f"print(flush=True); input(); {ask}")
+    process.stdout.readline()
+    install.edit("core/decks.py", "FACE_UP = 2", "FACE_UP = 4")
+    print(file=process.stdin, flush=True)
+    assert finish(process)[0] == "2"
+    assert install.run(ask) == ("4", True)
+
+
+def test_only_our_own_long_unused_folders_are_removed(tmp_path, monkeypatch):
+    ours, long_ago = "a.b-kernel.py311.0123456789abcdef.nbc", (1e9, 1e9)
+
+    def folder(path, *files):
+        path.mkdir(parents=True)
+        for name in files:
+            (path / name).touch()
+            os.utime(path / name, long_ago)
+        os.utime(path, long_ago)
+        return path
+
+    root = tmp_path / "cache"
+    folder(root / ("0" * 20), ours, f"{ours}.tmp.5e")
+    used, read = folder(root / ("1" * 20), ours), folder(root / ("2" * 20), ours)
+    os.utime(used)
+    os.utime(read / ours)
+    folder(root / ("3" * 20), ours, "notes.txt")
+    folder(root / "mine", ours)
+    (root / ("4" * 20)).symlink_to(folder(tmp_path / "elsewhere", ours))
+    before = set(tmp_path.rglob("*"))
+    monkeypatch.setenv("DICETOWN_CACHE", str(root))
+    assert cache.remove_stale_folders() == 1
+    assert set(tmp_path.rglob("*")) == {path for path in before if "0" * 20 not in path.parts}
+
+
+def test_a_run_marks_its_folder_as_used_and_a_compile_removes_stale_ones(install):
+    install.run(TABLE + MASK)
+    (live,) = install.cache.iterdir()
+    stale = shutil.copytree(live, install.cache / ("0" * 20))
+    for path in (*install.cache.rglob("*.nbc"), live, stale):
+        os.utime(path, (1e9, 1e9))
+    assert install.run(TABLE + MASK) == (ONLY_WAIT, False)
+    assert live.stat().st_mtime > 1e9
+    install.run(TABLE + "kernels.open_accounts(table, np.zeros(12), np.zeros(5))")
+    assert list(install.cache.iterdir()) == [live]

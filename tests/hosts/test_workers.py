@@ -19,7 +19,7 @@ PATIENCE = 600  # Seconds. Only a deadlock takes this long.
 def test_a_worker_finishes_games_that_a_threaded_parent_began(method):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"this platform cannot {method}")
-    batch = Batch(Rules(), size=8, seed=1, threads=2, restart=False)
+    batch = Batch(Rules(), size=96, seed=1, threads=2, restart=False)
     batch.step(batch.legal[:, 0])
     env = dicetown_v0.env()
     env.reset(seed=1)
@@ -39,7 +39,7 @@ def test_a_worker_finishes_games_that_a_threaded_parent_began(method):
 def test_threads_play_the_same_games_as_one_thread_does():
     def play(seed):
         form = dicetown_v0.parallel_env if seed % 2 else dicetown_v0.env
-        env, batch = form(reward="dense"), Batch(size=4, seed=seed, threads=2, restart=False)
+        env, batch = form(reward="dense"), Batch(size=96, seed=seed, threads=2, restart=False)
         return play_either(env, seed), env.game.events(), finish_batch(batch)
 
     interval = sys.getswitchinterval()

@@ -7,6 +7,7 @@ import pytest
 
 from dicetown_env import ACTION_INDEX, OBSERVATION, Game, dicetown_v0
 from dicetown_env.events import DECISION_NAMES
+from dicetown_env.rewards import TERMS
 from playouts import busy_game, decisions, played, some_rules
 from tabletop import Table, hand, miner, robber, sheriff
 from twins import SECRET_FIELD, UNNOTICED, knowledge, moments
@@ -24,17 +25,17 @@ def test_twins_look_alike():
         assert_alike(*moment.games, moment.seat)
 
 
-def told_by_the_environment(game, seat):
+def told_by_the_environment(game, seat, reward):
     """`env.last()` at each decision of `seat` up to the present one, and its rewards so far."""
     record = game.record()
-    env = dicetown_v0.env(**record["rules"], reward="dense", on_illegal="raise")
+    env = dicetown_v0.env(**record["rules"], reward=reward, on_illegal="raise")
     env.reset(seed=record["seed"], options={"position": record["position"]})
     told, rewards = [], []
     for mover, action in [*record["actions"], (seat, None)]:
         if mover == seat:
-            observation, reward, *rest = env.last()
+            observation, paid, *rest = env.last()
             told.append(({key: array.tolist() for key, array in observation.items()}, rest))
-            rewards.append(reward)
+            rewards.append(paid)
         if action:
             env.step(ACTION_INDEX[action])
     return told, np.cumsum(rewards)
@@ -44,10 +45,17 @@ def moves_first(game, seat):
     return [*game.record()["actions"], [seat]][0][0] == seat
 
 
-def test_twins_get_the_same_rewards_and_infos():
+# No whole amounts of these terms cancel, so a leak in any one shows in the sum.
+EVERY_TERM = {term: 2 ** (index / len(TERMS)) for index, term in enumerate(TERMS)}
+
+
+@pytest.mark.parametrize("reward", ["dense", EVERY_TERM], ids=["dense", "every term"])
+def test_twins_get_the_same_rewards_and_infos(reward):
     rewarded = 0
     for moment in {moment.pair: moment for moment in moments()}.values():
-        (a, a_paid), (b, b_paid) = (told_by_the_environment(g, moment.seat) for g in moment.games)
+        (a, a_paid), (b, b_paid) = (
+            told_by_the_environment(g, moment.seat, reward) for g in moment.games
+        )
         assert a == b
         # `reset` pays nothing, so a seat that moves first in only one twin is paid a turn later.
         late = len({moves_first(game, moment.seat) for game in moment.games}) - 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from dicetown_agents.bots.bot import Bot
 from dicetown_agents.protocol import Actions, Masks, Observations
-from dicetown_env.compiler import Array, as_record, compiled, inlined, kernel
+from dicetown_env.compiler import Array, as_record, compiled, inlined, kernel, scratch
 from dicetown_env.core.actions import ACTION_NAMES, NOUN_OF, VERB_OF, Verb
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import WORTH
@@ -72,7 +72,7 @@ def greedy(sight: Sight, legal: Array) -> int:
 
 @kernel(nogil=True)
 def _act_greedily(observations: Array, masks: Array, out: Array) -> None:
-    numbers, legal = np.empty(OBSERVATION_SIZE, np.int16), np.empty(MAX_LEGAL, np.int16)
+    numbers, legal = scratch(OBSERVATION_SIZE, np.int16), scratch(MAX_LEGAL, np.int16)
     sight = as_record(numbers, SIGHT)
     for row in range(len(masks)):
         count = read_mask(masks[row], legal)
@@ -82,7 +82,7 @@ def _act_greedily(observations: Array, masks: Array, out: Array) -> None:
 
 @kernel(nogil=True)
 def _act_randomly(masks: Array, keys: Array, out: Array) -> None:
-    legal = np.empty(MAX_LEGAL, np.int16)
+    legal = scratch(MAX_LEGAL, np.int16)
     for row in range(len(masks)):
         count = read_mask(masks[row], legal)
         if count:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dicetown_agents.bots.baselines import greedy, greedy_keep
-from dicetown_env.compiler import Array, as_record, inlined, kernel
+from dicetown_env.compiler import Array, as_record, inlined, kernel, scratch
 from dicetown_env.core import engine
 from dicetown_env.core.actions import WAIT
 from dicetown_env.core.agenda import Decision
@@ -32,7 +32,7 @@ def play_greedily(
 
     Every move is logged in `moves`, and a game whose row is full stops there.
     """
-    numbers = np.empty(OBSERVATION_SIZE, np.int16)
+    numbers = scratch(OBSERVATION_SIZE, np.int16)
     for slot in range(len(games)):
         game, action = games[slot], actions[slot]
         actions[slot] = WAIT

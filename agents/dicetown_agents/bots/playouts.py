@@ -8,7 +8,7 @@ from dicetown_agents.bots.forecast import Forecast
 from dicetown_agents.bots.outlook import Outlook, appraise, cash, trick
 from dicetown_agents.bots.scripted import MIND, MIND_SIZE, Mind, decide
 from dicetown_agents.bots.styles import Style
-from dicetown_env.compiler import Array, as_record, compiled, kernel
+from dicetown_env.compiler import Array, as_record, compiled, kernel, scratch
 from dicetown_env.core import engine
 from dicetown_env.core.actions import PASS, WAIT, is_legal
 from dicetown_env.core.agenda import Decision
@@ -122,10 +122,9 @@ def play_out(
 
     A move is an action and a count. With a count, it is offered so many times and the bid closed.
     """
-    dealt_bytes, game_bytes = np.empty(_TABLE_SIZE, np.uint8), np.empty(_TABLE_SIZE, np.uint8)
-    numbers, room = np.empty(OBSERVATION_SIZE, np.int16), np.empty(MIND_SIZE, np.uint8)
+    dealt_bytes, game_bytes = scratch(_TABLE_SIZE, np.uint8), scratch(_TABLE_SIZE, np.uint8)
+    numbers, room = scratch(OBSERVATION_SIZE, np.int16), scratch(MIND_SIZE, np.uint8)
     for deal in range(len(seeds)):
-        # A record does not keep its array alive, so these views are taken inside the loop.
         dealt, game = as_record(dealt_bytes, TABLE), as_record(game_bytes, TABLE)
         sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
         _copy(world, dealt_bytes)

@@ -11,7 +11,7 @@ from dicetown_agents.bots.keeps import Prospects
 from dicetown_agents.bots.outlook import ME, Outlook, appraise, extra_players
 from dicetown_agents.bots.styles import EXPERT, Repertoire, Style, as_records
 from dicetown_agents.protocol import Actions, Masks, Observations
-from dicetown_env.compiler import Array, Record, as_record, compiled, dtype_of, kernel
+from dicetown_env.compiler import Array, Record, as_record, compiled, dtype_of, kernel, scratch
 from dicetown_env.core.actions import NOUN_OF, TOP_OF_DECK, VERB_OF, Verb
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.cards import FIRST_SUIT, Card
@@ -138,10 +138,9 @@ def _act(
     thoughts: Array,
 ) -> None:
     """If there is a row of `thoughts` for each decision, it gets the worths and then `future`."""
-    numbers, legal = np.empty(OBSERVATION_SIZE, np.int16), np.empty(MAX_LEGAL, np.int16)
-    room = np.empty(MIND_SIZE, np.uint8)
+    numbers, legal = scratch(OBSERVATION_SIZE, np.int16), scratch(MAX_LEGAL, np.int16)
+    room = scratch(MIND_SIZE, np.uint8)
     for row in range(len(masks)):
-        # A record does not keep its array alive, so these views are taken inside the loop.
         sight, mind = as_record(numbers, SIGHT), as_record(room, MIND)
         count = read_mask(masks[row], legal)
         if count and read_observation(observations[row], numbers):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dicetown_env import Rules, dicetown_v0
+from dicetown_env.envs.options import OnIllegal
 from dicetown_env.extras import needs_extra
 
 with needs_extra("torchrl"):
@@ -25,7 +26,7 @@ def make_env(
     seed: int | None = None,
     state: bool = False,
     device: Any = "cpu",
-    on_illegal: str = "raise",
+    on_illegal: OnIllegal = "raise",
     **options: Any,
 ) -> TransformedEnv:
     """Takes the keywords of `parallel_env`. `state` adds the whole truth, for a central critic."""

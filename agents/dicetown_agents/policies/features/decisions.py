@@ -21,7 +21,7 @@ from dicetown_agents.policies.features.table import (
     see_table,
 )
 from dicetown_agents.protocol import checked_batch, not_a_decision
-from dicetown_env.compiler import Array, as_record, kernel, records
+from dicetown_env.compiler import Array, as_record, kernel, records, scratch
 from dicetown_env.core.actions import ACTION_OF, ACTIONS, FIRST_KEEP, NOUN_OF, VERB_OF, Verb
 from dicetown_env.core.dice import FACES, SET_SIZE
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
@@ -65,7 +65,7 @@ def _list_legal(
     observations: Array, masks: Array, actions: Array, rows: Array, starts: Array
 ) -> int:
     """Return the first row that is not a real decision, or -1."""
-    numbers = np.empty(OBSERVATION_SIZE, np.int16)
+    numbers = scratch(OBSERVATION_SIZE, np.int16)
     for row in range(len(masks)):
         count = read_mask(masks[row], actions[starts[row] :])
         if not (count and read_observation(observations[row], numbers)):
@@ -87,11 +87,10 @@ def _describe(
     kinds: Array,
 ) -> None:
     """Fill in the last three, from zeros. `_list_legal` has checked the observations."""
-    numbers, ranked = np.empty(OBSERVATION_SIZE, np.int16), np.empty(OBSERVATION_SIZE, np.int16)
-    places, dice = np.empty(MAX_PLAYERS, np.int16), np.empty(FACES, np.int16)
-    room, index = np.empty(_RIVALS_SIZE, np.uint8), 0
+    numbers, ranked = scratch(OBSERVATION_SIZE, np.int16), scratch(OBSERVATION_SIZE, np.int16)
+    places, dice = scratch(MAX_PLAYERS, np.int16), scratch(FACES, np.int16)
+    room, index = scratch(_RIVALS_SIZE, np.uint8), 0
     for row in range(len(observations)):
-        # A record does not keep its array alive, so these views are taken inside the loop.
         sight, rivals = as_record(ranked, SIGHT), as_record(room, RIVALS_RECORD)
         read_observation(observations[row], numbers)
         rank_rivals(as_record(numbers, SIGHT), numbers, places, ranked)

@@ -1,0 +1,66 @@
+"""Linking and optimising each kernel once, as a whole.
+
+Numba would link and optimise every function, and make machine code for it, again for each function
+above it in the calls. That takes longer than all the rest of compiling.
+"""
+
+import gc
+from collections.abc import Callable
+from typing import Any
+
+from numba.core import codegen, compiler
+
+
+class _Part(codegen.JITCodeLibrary):
+    """One function, left as it was lowered."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+
+class _Whole(codegen.JITCodeLibrary):
+    """A kernel, with a private copy of each part that it reaches."""
+
+    _linking_libraries: list[Any]
+
+    def finalize(self) -> None:
+        reached = list(dict.fromkeys(self._linking_libraries))
+        for library in reached:
+            if isinstance(library, _Part):
+                reached += dict.fromkeys(n for n in library._linking_libraries if n not in reached)
+        parts = [library for library in reached if isinstance(library, _Part)]
+        for part in parts:
+            self._final_module.link_in(part._final_module, preserve=True)
+        for part in parts:
+            for function in part.get_defined_functions():
+                if function.linkage.name == "external":
+                    self.get_function(function.name).linkage = "internal"
+        self._linking_libraries = [library for library in reached if library not in parts]
+        super().finalize()
+
+
+class PartCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        state = self.state
+        state.library = _Part(state.targetctx.codegen(), function.__qualname__)
+        state.flags.no_compile = True
+        result = super().compile_extra(function)._replace(entry_point=object())  # Only a key.
+        state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
+        return result
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        # Numba makes millions of objects and keeps them, so looking for garbage only costs time.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
