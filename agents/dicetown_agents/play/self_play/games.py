@@ -21,8 +21,9 @@ from dicetown_env.core.state import MAX_PLAYERS
 
 MAX_STEPS = 2**22  # A rollout takes 2.7 KB a row.
 DEFAULT_GAMES = 256
-# The learner is asked once this share of the games waits for it, as few large calls are quicker.
+# Few large calls are quicker. So the learner is asked once this share of the games waits for it,
 _QUORUM = 0.5
+_IDLE = 0.04  # and new games start once this share is over.
 
 
 class SelfPlay:
@@ -87,7 +88,8 @@ class SelfPlay:
         runner, transitions = self._runner, self._transitions
         transitions.make_room(steps)
         while transitions.finished < steps and not (stop and stop.is_set()):
-            self._start_games()
+            if np.count_nonzero(runner.deciders == OVER) >= _IDLE * self.games:
+                self._start_games(self._end_games(learner))
             waiting = runner.deciders == LEARNER
             if self._skill is not None:
                 waiting &= skill_of(runner.batch.observations) == self._skill
@@ -95,12 +97,15 @@ class SelfPlay:
             if np.count_nonzero(waiting) >= _QUORUM * self.games:
                 self._ask(learner, waiting.nonzero()[0])
             runner.step()
-            learner.forget(transitions.end_games((runner.deciders == OVER).nonzero()[0]))
+        self._end_games(learner)
         return transitions.hand_out(self._pool.names)
 
-    def _start_games(self) -> None:
-        if not len(slots := (self._runner.deciders == OVER).nonzero()[0]):
-            return
+    def _end_games(self, learner: Player) -> Array:
+        slots = (self._runner.deciders == OVER).nonzero()[0]
+        learner.forget(self._transitions.end_games(slots))
+        return slots
+
+    def _start_games(self, slots: Array) -> None:
         stream, players = self._stream, self._players[slots]
         seating = self._pool.draw(len(slots), self._alike, stream)
         seating[np.arange(len(slots)), stream.integers(players)] = LEARNER
@@ -140,10 +145,10 @@ def _checked(learner: Player, answer: Any, rows: int) -> tuple[Actions, dict[str
         )
     extras = {k: v if isinstance(v, Ragged) else np.asarray(v) for k, v in answer[1].items()}
     for name, values in extras.items():
-        shape = (values.counts if isinstance(values, Ragged) else values).shape
-        if shape[:1] != (rows,):
+        array = values.counts if isinstance(values, Ragged) else values
+        if array.shape[:1] != (rows,) or array.dtype.kind not in "biuf":
             raise ValueError(
-                f"the extra {name!r} of {learner.name}.decide must have {rows} rows, one for "
-                f"each decision, not the shape {shape}"
+                f"the extra {name!r} of {learner.name}.decide must have {rows} rows of numbers, "
+                f"one for each decision, not {array.dtype} of shape {array.shape}"
             )
     return learner.checked("decide", answer[0], rows), extras

@@ -55,10 +55,11 @@ class Transitions:
         again = self._last_rows[slots, seats] != NO_ROW
         self._rows.append(
             count,
+            slots,
             # From the batch, as the learner may have changed its own copies.
-            observations=batch.observations.take(slots, 0),
-            masks=batch.masks.take(slots, 0),
-            **({"states": batch.states()[slots]} if self._states else {}),
+            observations=batch.observations,
+            masks=batch.masks,
+            **({"states": batch.states()} if self._states else {}),
             actions=actions.astype(np.int64),
             ids=ids,
             first=~again,
