@@ -30,7 +30,7 @@ def race(name: str, seed: int) -> tuple[float, int, float]:
             steps += learner.improve(steps / recipe.steps)[0]
             seconds += time.perf_counter() - started
             if steps >= min(look, recipe.steps):
-                policy = league.agent_from(learner.network, learner.weights())
+                policy = learner.agent(learner.weights())
                 win_rate = evaluate(policy, "greedy", GAMES, seed=steps, workers=1).win_rate
                 look = steps * GROWTH
     return seconds, steps, win_rate

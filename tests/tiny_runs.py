@@ -1,6 +1,8 @@
 """Recipes small enough to train in a second or so."""
 
+from dicetown_train.algorithms.league import League
 from dicetown_train.recipes.files import load_recipe
+from dicetown_train.runs.training import new_learner
 
 TINY = {
     "steps": 3000,
@@ -34,6 +36,11 @@ def tiny(trainer="fast", **changes):
     """Double underscores in a keyword stand for dots."""
     dotted = {key.replace("__", "."): value for key, value in changes.items()}
     return load_recipe("maskable", TINY | {"trainer": trainer} | dotted)
+
+
+def learner_for(recipe):
+    league = League(recipe, 0)
+    return league, new_learner(recipe, league, 0)
 
 
 def tiny_flags():

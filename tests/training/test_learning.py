@@ -8,22 +8,20 @@ import torch
 
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.integrations.sb3 import ModelAgent
-from dicetown_agents.policies.features import describe
+from dicetown_agents.play.self_play.rollouts import Decisions, Rollout
+from dicetown_agents.policies.interface import tensors
 from dicetown_agents.policies.scoring import EARNING, WINNING
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, Batch, Rules
 from dicetown_env.core.agenda import Decision
-from dicetown_train.algorithms.league import LEARNER, League
-from dicetown_train.algorithms.rollouts import GAME_OVER, UNFINISHED, UNTAUGHT, Rollout
-from dicetown_train.models.hands import logits
+from dicetown_train.algorithms import devices
+from dicetown_train.algorithms.actor import UNTAUGHT
+from dicetown_train.algorithms.advantages import compute_advantages
+from dicetown_train.algorithms.league import League
+from dicetown_train.algorithms.optimizers import Float32Muon
 from dicetown_train.recipes.recipe import Ppo
-from dicetown_train.runs.training import new_learner, train
-from tiny_runs import SHORT_LESSON, tiny
-
-
-def learner_for(recipe):
-    league = League(recipe, 0)
-    return league, new_learner(recipe, league, 0)
+from dicetown_train.runs.training import train
+from tiny_runs import SHORT_LESSON, learner_for, tiny
 
 
 def mid_game():
@@ -33,73 +31,84 @@ def mid_game():
     return batch.observations, batch.masks
 
 
-def collected(recipe):
-    _, learner = learner_for(recipe)
-    return [collector.collect(learner._model, Event()) for collector in learner._collectors]
+def collected(recipe, learner=None):
+    learner = learner or learner_for(recipe)[1]
+    return [learner._collect(thread, Event()) for thread in range(recipe.threads)]
+
+
+def two_seats(values, baselines, pending_values):
+    """Seat A decides in rows 0, 2 and 3 and wins; seat B in row 1, and again in the pending row."""
+    extras = {"values": values, "baselines": baselines}
+    pending = Decisions(*[None] * 3, np.array([1]), None, None, {"values": pending_values})
+    won, next_rows = np.arange(4) == 3, np.array([2, 4, 3, -1])
+    decisions = *[None] * 3, np.array([0, 1, 0, 0]), None, None, extras
+    return Rollout(*decisions, np.float32([0, 5, 1, 8]), won, won, next_rows, pending, None)
 
 
 def test_returns_follow_each_seats_own_decisions():
-    # Seat A decides in rows 0, 2 and 4 and its game ends; seat B in rows 1 and 3, unfinished.
-    rollout = Rollout(5, torch.float32, torch.device("cpu"))
-    rollout.starts, rollout.following[:] = [0, 2, 4, 5], [2, 3, 4, UNFINISHED, GAME_OVER]
-    rollout.before[:, EARNING] = before = np.array([1, 10, 2, 20, 4])
-    rollout.after[:, EARNING] = [1, 10, 3, 99, 6]
-    rollout.rewards[:, EARNING] = [0, 5, 1, 99, 8]
-    rollout.rewards[4, WINNING] = 1
+    before, after, pending = np.zeros((4, 2)), np.zeros((4, 2)), np.zeros((1, 2))
+    before[:, EARNING], after[:, EARNING], pending[:, EARNING] = [1, 10, 2, 4], [1, 10, 3, 6], 20
+    rollout = two_seats(before, after, pending)
     middle = 1 + 0.5 * (4 + 0.5 * (8 - 6))
     returns = np.array([0 + 0.5 * (2 + 0.5 * (middle - 3)), 5 + 0.5 * 20, middle, 8])
-    wins, finished = np.array([1 / 4, 0, 1 / 2, 1]), [0, 1, 2, 4]
-    for win_share, gains in ((0, returns - before[finished]), (1, wins)):
-        rollout.look_back(Ppo(discount=0.5, gae_lambda=0.5), win_share)
-        assert rollout.finished().tolist() == finished
-        assert rollout.returns[finished, EARNING].tolist() == returns.tolist()
-        assert rollout.returns[finished, WINNING].tolist() == wins.tolist()
-        assert rollout.advantages[finished] == pytest.approx((gains - gains.mean()) / gains.std())
+    wins, ppo = np.array([1 / 4, 0, 1 / 2, 1]), Ppo(discount=0.5, gae_lambda=0.5)
+    for win_share, gains in ((0, returns - before[:, EARNING]), (1, wins)):
+        advantages, targets = compute_advantages(rollout, ppo, win_share)
+        assert targets[:, EARNING].tolist() == returns.tolist()
+        assert targets[:, WINNING].tolist() == wins.tolist()
+        assert advantages == pytest.approx((gains - gains.mean()) / gains.std())
 
-    advantages = rollout.advantages.copy()
-    rollout.look_back(Ppo(discount=0.5, gae_lambda=0.5, critic_lambda=0.0), 1)
-    assert rollout.returns[finished, EARNING].tolist() == [1, 15, 3, 8]
-    assert (rollout.advantages == advantages).all()
+    same, targets = compute_advantages(rollout, ppo.model_copy(update={"critic_lambda": 0.0}), 1)
+    assert targets[:, EARNING].tolist() == [1, 15, 3, 8]
+    assert (same == advantages).all()
+
+
+def test_a_lone_critic_learns_the_mixture_of_reward_and_winning():
+    values = np.float32([[1], [10], [2], [4]])
+    rollout = two_seats(values, values, np.float32([[20]]))
+    _, targets = compute_advantages(rollout, Ppo(discount=0.5, gae_lambda=1.0), 0.25)
+    last = 0.75 * 8 + 0.25
+    middle = 0.75 * 1 + 0.5 * last
+    assert targets[:, 0].tolist() == [0.5 * middle, 0.75 * 5 + 0.5 * 20, middle, last]
 
 
 def test_a_teacher_can_leave_the_keeps_alone():
     [rollout] = collected(tiny(opponents="self", imitation={"teacher": "greedy", "keeps": False}))
-    features = rollout.features[: len(rollout), : OBSERVATION.size].float().numpy()
-    keeping = skill_of(features) == SKILLS.index("keep")
+    keeping, choices = skill_of(rollout.observations) == 0, rollout.extras["teacher_choices"]
     assert 0 < keeping.mean() < 1
-    assert ((rollout.taught[: len(rollout)] == UNTAUGHT) == keeping).all()
+    assert ((choices == UNTAUGHT) == keeping).all()
+    legal = rollout.extras["legal_actions"]
+    taught = legal.flat[legal.starts + choices]
+    assert (taught == load_agent("greedy").act(rollout.observations, rollout.masks))[~keeping].all()
 
 
 def test_each_seat_is_credited_with_its_own_result():
     [rollout] = collected(tiny(opponents="self", reward="win", ppo__rollout=4096))
-    ended = rollout.following[: len(rollout)] == GAME_OVER
-    rewards, wins = (rollout.rewards[: len(rollout), critic] for critic in (EARNING, WINNING))
+    ended, rewards = rollout.terminated, rollout.rewards
     assert not rewards[~ended].any()
     assert (rewards[ended] == 1).sum() > 50
     assert abs(rewards[ended].sum()) <= 2
     assert set(rewards[ended]) == {-1, 1}
-    assert (wins == (rewards == 1)).all()
+    assert (rollout.won == (rewards == 1)).all()
 
 
 def test_the_first_games_follow_the_stage_that_a_run_resumes_in():
-    league, learner = learner_for(tiny(stages=[{"after": 0.5, "opponents": "self"}]))
-    league.keep_up(2000, "hands", learner.weights)
-    [collector] = learner._collectors
-    collector._quota = 1
-    collector.collect(learner._model, Event())
-    assert (collector._seats == LEARNER).all()
+    recipe = tiny(stages=[{"after": 0.5, "opponents": "self"}])
+    league, learner = learner_for(recipe)
+    league.keep_up(learner, 2000)
+    [rollout] = collected(recipe, learner)
+    assert len(np.unique(rollout.ids[rollout.ids // 5 < 32])) == 2 * 32
 
 
 def test_threads_with_uneven_shares_all_have_rows_to_learn_from():
     sizes = {"ppo__games": 9, "ppo__rollout": 72, "ppo__minibatch": 16}
-    rollouts = collected(tiny(threads=8, opponents="self", rules__players=5, **sizes))
-    assert all(len(rollout.finished()) for rollout in rollouts)
+    assert all(map(len, collected(tiny(threads=8, opponents="self", rules__players=5, **sizes))))
 
 
 def test_threads_play_different_games_and_repeat_themselves(tmp_path):
     first, second = collected(tiny(threads=2, opponents="random"))
     assert min(len(first), len(second)) >= 256
-    assert not torch.equal(first.traits[:16], second.traits[:16])
+    assert (first.observations[:16] != second.observations[:16]).any()
     for name in "ab":
         train(tiny(threads=2), tmp_path / name)
     assert len({(tmp_path / name / "latest.safetensors").read_bytes() for name in "ab"}) == 1
@@ -107,14 +116,14 @@ def test_threads_play_different_games_and_repeat_themselves(tmp_path):
 
 def test_a_failing_thread_stops_the_others(monkeypatch):
     _, learner = learner_for(tiny(threads=2, opponents="random"))
-    first, second = learner._collectors
+    first, second = learner._games
     told = []
 
-    def interrupted(network, stop):
+    def interrupted(actor, steps, stop):
         started.wait(60)
         raise KeyboardInterrupt
 
-    def endless(network, stop):
+    def endless(actor, steps, stop):
         started.set()
         told.append(stop.wait(60))
 
@@ -126,29 +135,28 @@ def test_a_failing_thread_stops_the_others(monkeypatch):
     assert told == [True]
 
     monkeypatch.undo()
-    assert len(first.collect(learner._model, started)) == 0
+    assert len(learner._collect(0, started)) == 0
     assert learner.improve(0)[0] >= 512
 
 
 @pytest.mark.parametrize("parts", [4, 2, 1], ids="{} parts".format)
 def test_minibatches_cover_every_rollout_however_they_are_split(parts):
-    _, learner = learner_for(tiny(threads=4, opponents="self", ppo__minibatch=64))
+    recipe = tiny(threads=4, opponents="self", ppo__minibatch=64)
+    _, learner = learner_for(recipe)
     learner._parts = parts  # A GPU takes fewer than there are threads.
-    rollouts = [learner._gather(collector, Event()) for collector in learner._collectors]
-    minibatches = learner._minibatches(rollouts)
-    assert [sum(len(rows) for _, rows in each) for each in minibatches] == [64] * 8
-    for rollout in rollouts:
-        used = {row for each in minibatches for of, rows in each if of is rollout for row in rows}
-        assert used <= set(rollout.finished())
-        assert len(used) == min(128, len(rollout.finished()))
+    every = [learner._samples(rollout)[0] for rollout in collected(recipe, learner)]
+    minibatches = learner._minibatches(every)
+    assert [sum(rows.size for _, rows in each) for each in minibatches] == [64] * 8
+    for samples in every:
+        used = {r for each in minibatches for of, rows in each if of is samples for r in rows.flat}
+        assert len(used) == 128 <= len(samples.sequences)
 
 
 @pytest.mark.parametrize("skill", SKILLS)
 def test_a_single_skill_learns_from_that_skill_alone(skill, tmp_path):
     recipe = tiny(skill=skill, partner="greedy", opponents="self", steps=500, rules__nuggets=20)
     [rollout] = collected(recipe)
-    features = rollout.features[: len(rollout), : OBSERVATION.size].float().numpy()
-    assert (skill_of(features) == SKILLS.index(skill)).all()
+    assert (skill_of(rollout.observations) == SKILLS.index(skill)).all()
 
     train(recipe, tmp_path / "run")
     observations, masks = mid_game()
@@ -159,56 +167,84 @@ def test_a_single_skill_learns_from_that_skill_alone(skill, tmp_path):
 
 
 def test_the_league_follows_its_stages_and_weights():
-    stages = [{"after": 0.5, "opponents": {"self": 3, "greedy": 1}}]
-    league = League(tiny(opponents="random", stages=stages, league__alike=0.0), 0)
-    assert (league.draw(100, np.random.default_rng(0)) == 0).all()
-    league.keep_up(1500, "hands", None)
-    seats = league.draw(2000, np.random.default_rng(0))
-    assert set(seats.ravel()) == {LEARNER, 1}
-    assert (seats == LEARNER).mean() == pytest.approx(0.75, abs=0.02)
+    stages = [{"after": 0.5, "opponents": {"self": 3, "greedy": 1, "snapshots": 4}}]
+    league, learner = learner_for(tiny(opponents="random", stages=stages))
+
+    def weights():
+        return {name: weight for name, (_, weight) in league.opponents().items()}
+
+    league.keep_up(learner, 0)
+    assert weights() == {"random": 1}
+    league.keep_up(learner, 1500)
+    assert weights() == {"self": 3, "greedy": 1, "snapshots/0": 2, "snapshots/1": 2}
+    assert League(tiny(opponents="snapshots"), 0).opponents() == {"self": ("self", 1)}
 
 
 def test_numpy_plays_what_pytorch_trained():
     observations, masks = mid_game()
-    league, learner = learner_for(tiny("sb3", opponents="random", ppo__learning_rate=0.05))
+    _, learner = learner_for(tiny("sb3", opponents="random", ppo__learning_rate=0.05))
     learner.improve(0)
-    saved, live = league.agent_from("plain", learner.weights()), ModelAgent(learner._model)
+    saved, live = learner.agent(learner.weights()), ModelAgent(learner._model)
     expected = live.probabilities(observations, masks)
     assert saved.probabilities(observations, masks) == pytest.approx(expected, abs=1e-5)
     assert saved.values(observations) == pytest.approx(live.values(observations), abs=1e-4)
 
-    league, learner = learner_for(tiny(opponents="random", ppo__learning_rate=0.05))
+    _, learner = learner_for(tiny(opponents="random", ppo__learning_rate=0.05))
     learner.improve(0)
-    saved = league.agent_from("hands", learner.weights())
-    *arrays, legal = describe(observations, masks)
-    features, traits, outputs, rows = map(torch.from_numpy, (*arrays, legal.rows))
-    with torch.no_grad():
-        judged = learner._model.judge(features)
-        verdicts = learner._model.verdicts({k: v[rows] for k, v in judged.items()}, traits)
-        gains = verdicts - verdicts[legal.starts[legal.rows]]
-        of_moves = logits(judged, rows, traits, outputs, gains)
+    saved = learner.agent(learner.weights())
+    arrays, legal = learner._model.arrays(observations, masks)
+    logits, q_values, _ = learner._model(tensors(arrays, "cpu"), len(masks))
+    assert logits.requires_grad  # So it is PyTorch's own work, and not the kernel's.
+    logits, q_values = logits.detach(), q_values.detach()
     played = saved.network.logits(observations, masks)[0]
-    assert played == pytest.approx(of_moves.numpy(), abs=1e-3, rel=1e-3)
-    assert min(of_moves.std(), gains.std()) > 0.01
+    assert played == pytest.approx(logits.numpy(), abs=1e-3, rel=1e-3)
+    assert min(logits.std(), (q_values - q_values[legal.starts[legal.rows]]).std()) > 0.01
 
-    # Where it keeps, a value is that of the keeps that it may make.
-    chances = saved.probabilities(observations, masks)[rows, legal.actions]
-    wins = np.bincount(rows, chances * verdicts[:, WINNING].sigmoid().numpy())
-    seen = OBSERVATION.decode(observations)
-    keeping = (skill_of(observations) == SKILLS.index("keep")) & (seen["dollars"][:, 0] > 3)
-    assert keeping.sum() > 20
-    assert saved.values(observations)[keeping] == pytest.approx(
-        (4 * wins[keeping] - 1) / 3, abs=1e-4
-    )
+    chances = saved.probabilities(observations, masks)[legal.rows, legal.actions]
+    wins = np.bincount(legal.rows, chances * q_values[:, WINNING].sigmoid().numpy())
+    assert saved.values(observations) == pytest.approx((4 * wins - 1) / 3, abs=1e-4)
 
 
-def test_a_minibatch_gives_back_the_chances_that_moves_were_drawn_with():
-    _, learner = learner_for(tiny(opponents="self", ppo__learning_rate=0.01))
+@pytest.mark.parametrize(("model", "bfloat16"), [("hands", 0), ("hands", 1), ("lstm", 0)])
+def test_a_minibatch_gives_back_the_chances_that_moves_were_drawn_with(
+    model, bfloat16, monkeypatch
+):
+    monkeypatch.setattr(devices, "has_bfloat16", lambda _: bfloat16)
+    recipe = tiny(opponents="self", ppo__learning_rate=0.01, model=model, ppo__sequence_length=3)
+    _, learner = learner_for(recipe)
     learner.improve(0)
-    rollout = learner._gather(learner._collectors[0], Event())
-    _, (_, _, approx_kl, _) = learner._loss(rollout.minibatch(rollout.finished()[::-3].copy()))
-    assert approx_kl < 1e-3
-    assert rollout.log_chances[: len(rollout)].std() > 0.3
+    collected(recipe, learner)  # This hands out the decisions that older weights took.
+    [rollout] = collected(recipe, learner)
+    samples, _ = learner._samples(rollout)
+    _, (*_, approx_kl, _) = learner._gradients((samples, samples.sequences[::-3]))
+    assert approx_kl < (1e-3 if bfloat16 else 1e-6)
+    assert rollout.extras["log_probs"].std() > 0.3
+
+
+@pytest.mark.parametrize("shape", [(8, 20), (20, 8)])
+def test_muon_in_float32_takes_pytorchs_steps(shape):
+    torch.manual_seed(0)
+    start, gradients, found = torch.randn(shape), torch.randn(3, *shape), []
+    for kind in (torch.optim.Muon, Float32Muon):
+        weight = torch.nn.Parameter(start.clone())
+        optimizer = kind([weight], lr=0.1, momentum=0.9, adjust_lr_fn="match_rms_adamw")
+        for weight.grad in gradients.clone():
+            optimizer.step()
+        found.append({"moved": weight.detach() - start, **optimizer.state[weight]})
+    torch.testing.assert_close(*found, atol=3e-3, rtol=0)
+    assert found[0]["moved"].std() > 0.03
+
+
+def test_auto_takes_the_cpu_if_the_gpu_cannot_run_a_kernel(monkeypatch, capsys):
+    def no_kernels(*_, device):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging, ...")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "zeros", no_kernels)
+    assert devices.resolve_device("auto").type == "cpu"
+    assert "on the CPU" in capsys.readouterr().err
+    with pytest.raises(ValueError, match=r"cuda is not available.*no kernel image"):
+        devices.resolve_device("cuda")
 
 
 @pytest.mark.parametrize(("trainer", "steps"), [("fast", 30_000), ("sb3", 80_000)])
@@ -225,13 +261,13 @@ def test_imitation_draws_the_policy_to_its_teacher():
     recipe = tiny(
         opponents="greedy", imitation=imitation, ppo__learning_rate=0.02, ppo__layers=[64]
     )
-    league, learner = learner_for(recipe)
+    _, learner = learner_for(recipe)
     batch = Batch(recipe.main_rules(), 500)
     assert OBSERVATION.decode(batch.observations)["decision"][:, Decision.KEEP].all()
     lessons = load_agent("greedy").act(batch.observations, batch.masks)
 
     def agreement():
-        policy = league.agent_from("hands", learner.weights())
+        policy = learner.agent(learner.weights())
         return policy.probabilities(batch.observations, batch.masks)[np.arange(500), lessons].mean()
 
     assert agreement() < 0.15

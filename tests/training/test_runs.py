@@ -206,8 +206,8 @@ def test_a_signal_saves_the_last_whole_update(updates, sigterm, tmp_path, monkey
 
 
 def test_a_signal_waits_for_the_files(sigterm, tmp_path, monkeypatch):
-    real = training.save_policy
-    monkeypatch.setattr(training, "save_policy", lambda *given: (sigterm(), real(*given)))
+    real = training.Learner.save
+    monkeypatch.setattr(training.Learner, "save", lambda *given: (sigterm(), real(*given)))
     with pytest.raises(Terminated):
         train(tiny(evaluation__every=1), tmp_path)
     (row,) = RunFolder(tmp_path).load_checkpoint()[1].history

@@ -16,9 +16,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from dicetown_agents.policies.files import check_versions
+from dicetown_agents.policies.files import check_versions, read_whole
 from dicetown_agents.policies.interface import BY_ACTION, BY_DECISION, ModelInterface, tensors
 from dicetown_env import OBSERVATION, STATE
+from dicetown_env.compiler import Array
 
 EXPORT_FORMAT = 1
 _KIND, _METADATA = "Dice Town exported policy", "dicetown.json"
@@ -112,6 +113,13 @@ def read_metadata(path: Path, data: bytes) -> dict[str, Any]:
         raise ValueError(f"{path} is not a Dice Town policy: save one with TorchAgent(model).save")
     check_versions(path, described, EXPORT_FORMAT)
     return described
+
+
+def read_weights(path: Path) -> dict[str, Array]:
+    """By their names in the `state_dict` of the model that was saved."""
+    read_metadata(path, data := read_whole(path))
+    state = torch.export.load(io.BytesIO(data)).state_dict
+    return {name.removeprefix("model.0."): each.detach().numpy() for name, each in state.items()}
 
 
 class ExportedModel:

@@ -24,8 +24,18 @@ from dicetown_env.files import write_atomically
 POLICY_FORMAT = 1
 MAX_POLICY_BYTES = 2**30
 BEST, LATEST = "best.safetensors", "latest.safetensors"
-EXPORTED_BEST, EXPORTED_LATEST = "best.pt2", "latest.pt2"
 CHAMPION = Path(__file__).with_name("champion.safetensors")
+
+
+def policy_names(exported: bool) -> tuple[str, str]:
+    """Of a run's best policy, and of its latest."""
+    return ("best.pt2", "latest.pt2") if exported else (BEST, LATEST)
+
+
+def policy_in(folder: Path) -> Path | None:
+    """A run's best policy, or its latest if it has none. One that holds no code comes first."""
+    paths = (folder / name for exported in (False, True) for name in policy_names(exported))
+    return next((path for path in paths if path.is_file()), None)
 
 
 def within_limit(path: str | os.PathLike[str], size: int) -> None:
@@ -105,15 +115,15 @@ def read_policy(path: str | os.PathLike[str]) -> tuple[dict[str, Array], dict[st
     """The weights and description in a policy file, or in a run folder's best policy."""
     path = Path(path)
     if path.is_dir():
-        found = [path / name for name in (BEST, LATEST) if (path / name).is_file()]
-        if not found and (path / EXPORTED_BEST).is_file():
+        found = policy_in(path)
+        if found is None:
+            raise ValueError(f"{path} is not a run folder: it holds neither {BEST} nor {LATEST}")
+        if found.suffix == ".pt2":
             raise ValueError(
                 f"the policy in {path} is code, which loads only when it is named itself: "
-                f"if you trust it, give {path / EXPORTED_BEST}"
+                f"if you trust it, give {found}"
             )
-        if not found:
-            raise ValueError(f"{path} is not a run folder: it holds neither {BEST} nor {LATEST}")
-        path = found[0]
+        path = found
     within_limit(path, path.stat().st_size)
     return read_tensors(path, "Dice Town policy", POLICY_FORMAT)
 

@@ -38,6 +38,9 @@ class Outputs(NamedTuple):
     values: Tensor | None  # (n,); or Q-values: (m, 2), or (n, 2) for the `chosen` actions.
     memory: Tensor | None  # (n, memory_size)
 
+    def numpy(self) -> list[Any]:
+        return [each if each is None else each.cpu().numpy() for each in self]
+
 
 class ModelInterface:
     """Calls a module or function with the inputs that it asks for, and checks its outputs."""

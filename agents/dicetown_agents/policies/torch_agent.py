@@ -82,8 +82,7 @@ class TorchAgent(BasePolicy):
         if "states" in model.inputs and "states" not in model.optional:  # No seat may see them.
             arrays["states"] = np.zeros((rows, STATE.size), np.float32)
         with model.evaluating():
-            outputs = model(tensors(arrays, self._device), rows)
-        return [each if each is None else each.cpu().numpy() for each in outputs], legal
+            return model(tensors(arrays, self._device), rows).numpy(), legal
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         (logits, _, memory), legal = self._run(observations, masks, turns)

@@ -1,20 +1,26 @@
 """What a run needs from a trainer, and the parts that both trainers share."""
 
+import math
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 import torch
 
+from dicetown_agents import Agent
+from dicetown_agents.loading import agent_file
+from dicetown_agents.policies import Policy
+from dicetown_agents.policies.exported import read_weights
+from dicetown_agents.policies.files import CHAMPION, read_policy, save_policy, with_partner
 from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.networks import NETWORKS
 from dicetown_env.compiler import Array
+from dicetown_train.recipes.recipe import Recipe
+
+Figures = dict[str, float]
 
 
-def resolve_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, NotImplementedError):
-        raise ValueError(f'device {name} is not available here: use "auto" or "cpu"') from None
+class Diverged(ValueError):
+    """The weights, the logits or the losses are no longer finite."""
 
 
 def to_numpy(tensor: torch.Tensor) -> Array:
@@ -22,23 +28,59 @@ def to_numpy(tensor: torch.Tensor) -> Array:
 
 
 class Learner(ABC):
+    recipe: Recipe
     network: str  # A key of NETWORKS.
     parameters: dict[str, torch.nn.Parameter]  # By their names in a policy file.
     optimizers: list[torch.optim.Optimizer]
 
-    @abstractmethod
-    def improve(self, progress: float) -> tuple[int, dict[str, float]]:
+    def improve(self, progress: float) -> tuple[int, Figures]:
         """Play and learn once, `progress` of the way through. Return steps taken, and figures."""
+        steps, figures = self._improve(progress)
+        if not (self._is_finite() and all(map(math.isfinite, figures.values()))):
+            raise Diverged
+        return steps, figures
+
+    @abstractmethod
+    def _improve(self, progress: float) -> tuple[int, Figures]: ...
+
+    def _is_finite(self) -> bool:
+        return all(parameter.isfinite().all() for parameter in self.parameters.values())
+
+    def agent(self, weights: Weights) -> Agent:
+        """A policy that has these weights for good."""
+        return with_partner(self._policy(weights), self.recipe.skill, self.recipe.partner)
+
+    def _policy(self, weights: Weights) -> Agent:
+        return Policy(NETWORKS[self.network](weights))
+
+    def save(self, path: Path, weights: Weights, steps: int) -> None:
+        recipe = self.recipe
+        save_policy(path, self.network, weights, recipe.main_rules(), recipe.to_dict(), steps)
+
+    def start_from(self, name: str) -> None:
+        path = CHAMPION if name in ("champion", "champion-v0") else agent_file(name)
+        if path is None:
+            raise ValueError(f"start_from: there is no policy file or run folder {name!r}")
+        exported = path.suffix.lower() == ".pt2" and path.is_file()
+        self.load_weights(read_weights(path) if exported else read_policy(path)[0])
+
+    def _state(self) -> dict[str, torch.Tensor]:
+        return dict(self.parameters)
 
     def weights(self) -> dict[str, Array]:
-        return {name: to_numpy(parameter) for name, parameter in self.parameters.items()}
+        return {name: to_numpy(tensor) for name, tensor in self._state().items()}
 
     def load_weights(self, weights: Weights) -> None:
-        shapes = {name: tuple(parameter.shape) for name, parameter in self.parameters.items()}
-        if {name: weight.shape for name, weight in weights.items()} != shapes:
-            raise ValueError("the saved weights do not fit the recipe's trainer and ppo.layers")
-        for name, parameter in self.parameters.items():
-            parameter.data.copy_(torch.tensor(weights[name]))
+        state = self._state()
+        ours, theirs = ({name: tuple(t.shape) for name, t in d.items()} for d in (state, weights))
+        if misfits := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+            raise ValueError(
+                "the saved weights do not fit the recipe's trainer, model and ppo.layers: "
+                f"{misfits[0]} is {theirs.get(misfits[0], 'missing')} there, and "
+                f"{ours.get(misfits[0], 'missing')} here"
+            )
+        for name, tensor in state.items():
+            tensor.data.copy_(torch.tensor(weights[name]))
 
     def optimizer_state(self) -> dict[str, Array]:
         return {

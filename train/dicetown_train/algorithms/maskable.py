@@ -1,32 +1,87 @@
 """sb3-contrib's MaskablePPO, unchanged, as a trainer."""
 
+import math
+from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
+from dicetown_agents import Turns
 from dicetown_agents.integrations.sb3 import DiceTownVecEnv
+from dicetown_agents.protocol import Actions, Masks, Observations, Player
+from dicetown_env.compiler import Array
+from dicetown_env.core.state import MAX_PLAYERS
+from dicetown_train.algorithms.devices import resolve_device
 from dicetown_train.algorithms.league import League
-from dicetown_train.algorithms.learner import Learner, resolve_device
+from dicetown_train.algorithms.learner import Diverged, Figures, Learner
 from dicetown_train.recipes.recipe import Recipe, scheduled
 
 _FIGURES = {
+    "policy_loss": "train/policy_gradient_loss",
     "value_loss": "train/value_loss",
     "entropy": "train/entropy_loss",
     "approx_kl": "train/approx_kl",
     "clip_fraction": "train/clip_fraction",
+    "explained_variance": "train/explained_variance",
 }
+
+
+class _AsOneOpponent:
+    """The league, for an environment that seats the learner itself and takes one agent."""
+
+    def __init__(self, league: League, alike: float, seed: int) -> None:
+        self._league, self._alike, self._stream = league, alike, np.random.default_rng([seed, 0])
+        self._line_ups: dict[int, list[Player]] = {}  # By game.
+        self.follow_league()
+
+    def follow_league(self) -> None:
+        agents, weights = zip(*self._league.opponents().values(), strict=True)
+        self._players = [Player(agent) for agent in agents]
+        self._chances = np.divide(weights, sum(weights))
+
+    def _player(self, seat_id: int) -> Player:
+        game, seat = divmod(seat_id, MAX_PLAYERS)
+        if game not in self._line_ups:
+            drawn = self._stream.choice(len(self._players), MAX_PLAYERS, p=self._chances)
+            drawn[:] = drawn[0] if self._stream.random() < self._alike else drawn
+            self._line_ups[game] = [self._players[index] for index in drawn]
+        return self._line_ups[game][seat]
+
+    def act(self, observations: Observations, masks: Masks, turns: Turns) -> Actions:
+        actions = np.empty(len(masks), np.int64)
+        for player, rows in self._rows_by_player(turns.ids):
+            actions[rows] = player.act(observations[rows], masks[rows], turns.rows(rows))
+        return actions
+
+    def forget(self, ids: Array) -> None:
+        for player, rows in self._rows_by_player(ids):
+            player.forget(ids[rows])
+        for game in set((ids // MAX_PLAYERS).tolist()):
+            del self._line_ups[game]
+
+    def _rows_by_player(self, ids: Array) -> list[tuple[Player, Array]]:
+        found: dict[int, tuple[Player, list[int]]] = {}
+        for row, player in enumerate(map(self._player, ids.tolist())):
+            found.setdefault(id(player.agent), (player, []))[1].append(row)
+        return [(player, np.array(rows)) for player, rows in found.values()]
 
 
 class MaskableLearner(Learner):
     network = "plain"
 
     def __init__(self, recipe: Recipe, league: League, seed: int) -> None:
-        self._ppo = ppo = recipe.ppo
+        self.recipe, ppo = recipe, recipe.ppo
+        self._opponent = _AsOneOpponent(league, recipe.league.alike, seed)
         self._learning_rate = ppo.learning_rate
         env = DiceTownVecEnv(
-            ppo.games, league, rules=recipe.main_rules(), reward=recipe.reward, on_illegal="raise"
+            ppo.games,
+            self._opponent,
+            rules=recipe.main_rules(),
+            reward=recipe.reward,
+            on_illegal="raise",
         )
         self._model = MaskablePPO(
             "MlpPolicy",
@@ -58,11 +113,23 @@ class MaskableLearner(Learner):
         }
         self.optimizers = [policy.optimizer]
 
-    def improve(self, progress: float) -> tuple[int, dict[str, float]]:
-        model, ppo = self._model, self._ppo
+    def _improve(self, progress: float) -> tuple[int, Figures]:
+        model, ppo = self._model, self.recipe.ppo
+        self._opponent.follow_league()
         self._learning_rate = scheduled(ppo.learning_rate, ppo.final_learning_rate, progress)
         model.ent_coef = scheduled(ppo.entropy, ppo.final_entropy, progress)
         steps = model.n_steps * model.n_envs
-        model.learn(steps, reset_num_timesteps=False)
-        logged = model.logger.name_to_value
-        return steps, {name: abs(float(logged[key])) for name, key in _FIGURES.items()}
+        try:
+            model.learn(steps, reset_num_timesteps=False)
+        except ValueError as error:  # PyTorch's distributions raise one at NaN, with every logit.
+            if "to satisfy the constraint" in str(error):
+                raise Diverged from None
+            raise
+        figures = {name: float(model.logger.name_to_value[key]) for name, key in _FIGURES.items()}
+        figures["entropy"] *= -1
+        if math.isnan(figures["explained_variance"]):  # The returns were all the same.
+            figures["explained_variance"] = 0
+        if episodes := model.ep_info_buffer:
+            figures["episode_length"] = fmean(episode["l"] for episode in episodes)
+            figures["episode_return"] = fmean(episode["r"] for episode in episodes)
+        return steps, figures

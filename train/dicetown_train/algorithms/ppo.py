@@ -1,8 +1,13 @@
-"""The update: clipped PPO over the legal actions alone. Threads share the games and gradients."""
+"""Our PPO, for any model: collect with `SelfPlay`, then descend on the clipped objective.
 
+Each thread has games of its own, and gives its part of every minibatch's gradient.
+"""
+
+import copy
 import math
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
+from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -10,140 +15,181 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dicetown_agents import Agent, SelfPlay, load_agent
+from dicetown_agents.play.self_play import Rollout
+from dicetown_agents.policies.interface import ModelInterface
+from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.scoring import EARNING, WINNING
+from dicetown_agents.policies.torch_agent import TorchAgent
 from dicetown_env.compiler import Array
-from dicetown_env.core.state import MAX_LEGAL
-from dicetown_train.algorithms.collector import Collector
+from dicetown_env.envs.seeds import derived_seed
+from dicetown_train.algorithms.actor import UNTAUGHT, Actor, Teacher
+from dicetown_train.algorithms.advantages import compute_advantages, explained_variance
+from dicetown_train.algorithms.devices import precision, resolve_device
+from dicetown_train.algorithms.episodes import RecentEpisodes
 from dicetown_train.algorithms.league import League
-from dicetown_train.algorithms.learner import Learner, resolve_device
-from dicetown_train.algorithms.rollouts import UNTAUGHT, Minibatch, Rollout
-from dicetown_train.models.hands import HandsNetwork, logits
+from dicetown_train.algorithms.learner import Figures, Learner
+from dicetown_train.algorithms.minibatches import Minibatch, Samples
+from dicetown_train.algorithms.optimizers import make_optimizers
+from dicetown_train.models.building import build_model
 from dicetown_train.recipes.recipe import Recipe, scheduled
 
-_NEVER = -1e9  # The logit of padding. A true -inf would make the entropy NaN.
-_FIGURES = ("value_loss", "entropy", "approx_kl", "clip_fraction")
+_FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
 
-Part = tuple[Rollout, Array]  # The rows that one rollout gives to a minibatch.
-
-
-def _quickest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32
+Part = tuple[Samples, Array]  # The sequences that one thread's rollout gives to a minibatch.
 
 
 class FastLearner(Learner):
     network = "hands"
 
     def __init__(self, recipe: Recipe, league: League, seed: int) -> None:
-        self._recipe, device = recipe, resolve_device(recipe.device)
-        self._model = HandsNetwork(recipe.ppo.layers).to(device)
-        self.parameters = dict(self._model.named_parameters())
-        # Muon suits the hidden matrices; AdamW takes the outputs and biases.
-        hidden = self._model.hidden_weights
-        rest = [p for p in self._model.parameters() if all(p is not h for h in hidden)]
-        self.optimizers = [
-            torch.optim.AdamW(rest, eps=1e-6, weight_decay=0, fused=device.type != "mps"),
-            torch.optim.Muon(
-                hidden, weight_decay=0.01, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-            ),
-        ]
-        self._collectors = [
-            Collector(recipe, league, seed, thread, _quickest_dtype(device), device)
-            for thread in range(recipe.threads)
-        ]
+        self.recipe, self._league, self._device = recipe, league, resolve_device(recipe.device)
+        self._template = build_model(recipe)  # It stays on the CPU, for frozen copies.
+        self._module = copy.deepcopy(self._template).to(self._device)
+        self._model = ModelInterface(self._module)
+        self.parameters = {k: p for k, p in self._module.named_parameters() if p.requires_grad}
+        self.optimizers = make_optimizers(self._module, self._device)
+        seeds = [derived_seed(seed, "thread", thread) for thread in range(recipe.threads)]
+        self._games = [self._self_play(thread, seed) for thread, seed in enumerate(seeds)]
+        self._actors = [Actor(self._model, self._device, s, self._teacher()) for s in seeds]
         # CPU threads share each minibatch. A GPU does better with it whole, so there it comes from
         # as few rollouts as can fill it.
         fewest = math.ceil(recipe.threads * recipe.ppo.minibatch / recipe.ppo.rollout)
-        self._parts = recipe.threads if device.type == "cpu" else fewest
-        self._stream = np.random.default_rng([seed, 2])
+        self._parts = recipe.threads if self._device.type == "cpu" else fewest
+        self._stream, self._episodes = np.random.default_rng([seed, 2]), RecentEpisodes()
         self._follow_schedules(0)
 
+    def _self_play(self, thread: int, seed: int) -> SelfPlay:
+        recipe = self.recipe
+        return SelfPlay(
+            recipe.rules_by_game()[thread :: recipe.threads],
+            reward=recipe.reward,
+            seed=seed,
+            states="states" in self._model.inputs,
+            alike=recipe.league.alike,
+            skill=recipe.skill,
+            partner=recipe.partner,
+        )
+
+    def _teacher(self) -> Teacher | None:
+        imitation = self.recipe.imitation
+        return Teacher(load_agent(imitation.teacher), imitation.keeps) if imitation else None
+
     def _follow_schedules(self, progress: float) -> None:
-        recipe, ppo = self._recipe, self._recipe.ppo
+        recipe, ppo = self.recipe, self.recipe.ppo
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = scheduled(ppo.learning_rate, ppo.final_learning_rate, progress)
         self._entropy_weight = scheduled(ppo.entropy, ppo.final_entropy, progress)
         self._win_share = scheduled(recipe.win_share, recipe.final_win_share, progress)
         self._imitation_weight = 0.0
-        if lessons := recipe.imitation:
-            lessons_done = progress * recipe.steps / lessons.steps
-            self._imitation_weight = scheduled(lessons.weight, 0, lessons_done)
-        if not self._imitation_weight:
-            for collector in self._collectors:
-                collector.teacher = None
+        if imitation := recipe.imitation:
+            done = progress * recipe.steps / imitation.steps
+            self._imitation_weight = scheduled(imitation.weight, 0, done)
+        for actor in self._actors:
+            if actor.teacher is not None:
+                actor.teacher.retired = not self._imitation_weight
 
-    def improve(self, progress: float) -> tuple[int, dict[str, float]]:
+    def _improve(self, progress: float) -> tuple[int, Figures]:
         self._follow_schedules(progress)
-        threads, stop = self._recipe.threads, Event()
-        figures: list[Tensor] = []
+        threads, stop = self.recipe.threads, Event()
         with ThreadPoolExecutor(threads) as pool:
             each = pool.map if threads > 1 else map
+            self._module.eval()
             try:
-                rollouts = list(each(self._gather, self._collectors, repeat(stop)))
+                rollouts = list(each(self._collect, range(threads), repeat(stop)))
             finally:  # Or Ctrl-C would wait for the threads to fill their rollouts.
                 stop.set()
-            for parts in self._minibatches(rollouts):
+            samples, explained = zip(*each(self._samples, rollouts), strict=True)
+            self._module.train()
+            losses: list[Tensor] = []
+            for parts in self._minibatches(samples):
                 gradients, found = zip(*each(self._gradients, parts), strict=True)
                 self._descend(gradients)
-                figures += found
-        means = torch.stack(figures).mean(0).tolist()
-        return sum(map(len, rollouts)), dict(zip(_FIGURES, means, strict=True))
+                losses += found
+        for rollout in rollouts:
+            self._episodes.add(rollout)
+        figures = dict(zip(_FIGURES, torch.stack(losses).mean(0).tolist(), strict=True))
+        figures["explained_variance"] = float(np.mean(explained))
+        return sum(map(len, rollouts)), figures | self._episodes.means()
 
-    def _gather(self, collector: Collector, stop: Event) -> Rollout:
-        rollout = collector.collect(self._model, stop)
-        rollout.look_back(self._recipe.ppo, self._win_share)
-        return rollout
+    def _collect(self, thread: int, stop: Event) -> Rollout:
+        play, ppo = self._games[thread], self.recipe.ppo
+        play.opponents = self._league.opponents(thread)
+        return play.collect(self._actors[thread], -(-ppo.rollout * play.games // ppo.games), stop)
 
-    def _minibatches(self, rollouts: list[Rollout]) -> list[list[Part]]:
-        rounds = zip(*map(self._shuffled, rollouts), strict=True)
-        parts = [part for picks in rounds for part in zip(rollouts, picks, strict=True)]
+    def _samples(self, rollout: Rollout) -> tuple[Samples, float]:
+        ppo = self.recipe.ppo
+        advantages, returns = compute_advantages(rollout, ppo, self._win_share)
+        samples = Samples(
+            rollout, advantages, returns, self._model, ppo.sequence_length, self._device
+        )
+        return samples, explained_variance(rollout.extras["values"], returns)
+
+    def _minibatches(self, samples: tuple[Samples, ...]) -> list[list[Part]]:
+        ppo, parts = self.recipe.ppo, list[Part]()
+        count = math.ceil(ppo.rollout * self._parts / (ppo.minibatch * len(samples)))
+        rows = ppo.minibatch // self._parts
+        for _ in range(ppo.epochs):
+            drawn = [of.shuffled(count, rows, self._stream) for of in samples]
+            for picks in zip(*drawn, strict=True):
+                parts += zip(samples, picks, strict=True)
         return [parts[first : first + self._parts] for first in range(0, len(parts), self._parts)]
 
-    def _shuffled(self, rollout: Rollout) -> Array:
-        """The rows of each part. To make all one size, a few come twice or not at all."""
-        ppo, finished = self._recipe.ppo, rollout.finished()
-        count = math.ceil(ppo.rollout * self._parts / (ppo.minibatch * self._recipe.threads))
-        shape = count, ppo.minibatch // self._parts
-        passes = (self._stream.permutation(finished) for _ in range(ppo.epochs))
-        return np.concatenate([np.resize(rows, shape) for rows in passes])
-
     def _gradients(self, part: Part) -> tuple[tuple[Tensor, ...], Tensor]:
-        loss, figures = self._loss(Rollout.minibatch(*part))
-        return torch.autograd.grad(loss, list(self.parameters.values())), figures
+        with precision(self._module, self._device):
+            batch = Samples.run(*part)
+        loss, figures = self._loss(batch)
+        parameters = list(self.parameters.values())
+        return torch.autograd.grad(loss, parameters, materialize_grads=True), figures
 
     def _loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
-        ppo, judged = self._recipe.ppo, self._model.judge(batch.features)
-        of_moves = logits(judged, batch.rows, batch.traits, batch.outputs, batch.gains)
-        padded = of_moves.new_full((len(batch.features), MAX_LEGAL), _NEVER)
-        log_chances = padded.index_put((batch.rows, batch.columns), of_moves).log_softmax(1)
-        entropy = -(log_chances.softmax(1) * log_chances).sum(1).mean()
-        log_ratio = log_chances.gather(1, batch.chosen[:, None])[:, 0] - batch.log_chances
+        ppo, (logits, values, targets) = self.recipe.ppo, batch
+        advantages, returns = targets["advantages"], targets["returns"]
+        log_probs = logits.log_softmax(1)
+        entropy = -(log_probs.softmax(1) * log_probs).sum(1).mean()
+        log_ratio = log_probs.gather(1, targets["choices"][:, None])[:, 0] - targets["log_probs"]
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
-        policy_loss = -torch.minimum(batch.advantages * ratio, batch.advantages * clipped).mean()
+        policy_loss = -torch.minimum(advantages * ratio, advantages * clipped).mean()
 
-        verdicts = self._model.verdicts(judged, batch.traits[batch.firsts + batch.chosen])
-        value_loss = functional.binary_cross_entropy_with_logits(
-            verdicts[:, WINNING], batch.returns[:, WINNING]
-        ) + functional.mse_loss(verdicts[:, EARNING], batch.returns[:, EARNING])
+        if values.shape[1] == 1:
+            value_loss = functional.mse_loss(values, returns)
+        else:
+            value_loss = functional.binary_cross_entropy_with_logits(
+                values[:, WINNING], returns[:, WINNING]
+            ) + functional.mse_loss(values[:, EARNING], returns[:, EARNING])
 
         loss = policy_loss + ppo.value_weight * value_loss - self._entropy_weight * entropy
         if self._imitation_weight:
-            straying = functional.nll_loss(
-                log_chances, batch.taught, ignore_index=UNTAUGHT, reduction="none"
+            imitation_losses = functional.nll_loss(
+                log_probs, targets["teacher_choices"], ignore_index=UNTAUGHT, reduction="none"
             )
-            loss += self._imitation_weight * straying.mean()
+            loss += self._imitation_weight * imitation_losses.mean()
         approx_kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clipped).float().mean()
-        return loss, torch.stack([value_loss, entropy, approx_kl, clip_fraction]).detach()
+        figures = policy_loss, value_loss, entropy, approx_kl, clip_fraction
+        return loss, torch.stack(figures).detach()
 
     def _descend(self, gradients: tuple[tuple[Tensor, ...], ...]) -> None:
         for parameter, *by_part in zip(self.parameters.values(), *gradients, strict=True):
             parameter.grad = torch.stack(by_part).mean(0)
-        torch.nn.utils.clip_grad_norm_(self._model.parameters(), self._recipe.ppo.max_grad_norm)
+        torch.nn.utils.clip_grad_norm_(self.parameters.values(), self.recipe.ppo.max_grad_norm)
         for optimizer in self.optimizers:
             optimizer.step()
+
+    def _state(self) -> dict[str, Tensor]:
+        return self._module.state_dict()
+
+    def _policy(self, weights: Weights) -> Agent:
+        return self._torch_agent(weights) if self.recipe.exported else super()._policy(weights)
+
+    def save(self, path: Path, weights: Weights, steps: int) -> None:
+        if self.recipe.exported:
+            self._torch_agent(weights).save(path, rules=self.recipe.main_rules(), steps=steps)
+        else:
+            super().save(path, weights, steps)
+
+    def _torch_agent(self, weights: Weights) -> TorchAgent:
+        frozen = copy.deepcopy(self._template).eval()
+        frozen.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return TorchAgent(frozen, recipe=self.recipe.to_dict())

@@ -1,28 +1,36 @@
 """Recipes: everything that a training run depends on, checked before any work starts."""
 
+import json
 import os
+import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
+import tomli_w
 from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
+    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from dicetown_agents.bots import BOTS
+from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import agent_name
 from dicetown_env import Rules
-from dicetown_env.checks import one_of, typed_int, typed_word
+from dicetown_env.checks import brief, did_you_mean, one_of, typed_int, typed_word
 
 SELF, SNAPSHOTS = "self", "snapshots"
+SHIPPED_MODELS = ("hands", "mlp", "lstm")
 
 
 def _as_meant(value: Any, kind: Any) -> Any:
@@ -61,6 +69,36 @@ def _as_weights(value: Any) -> Any:
     return value
 
 
+def _model(value: Any) -> Any:
+    if isinstance(value, str) and typed_word(value) in SHIPPED_MODELS:
+        return typed_word(value)
+    if isinstance(value, str) and IMPORT_PATH.fullmatch(value.strip()):
+        return value.strip()
+    if isinstance(value, type) or (callable(value) and not hasattr(value, "state_dict")):
+        return value
+    raise ValueError(
+        f"model must be {', '.join(SHIPPED_MODELS)}, module:Class, or from Python a class (not an "
+        f"instance), not {brief(value)}{did_you_mean(value, SHIPPED_MODELS)}"
+    )
+
+
+def model_name(model: Any) -> str:
+    """As a recipe's file has it."""
+    if isinstance(model, str):
+        return model
+    named = model if hasattr(model, "__qualname__") else type(model)
+    return re.sub("[<>]", "", f"{named.__module__}:{named.__qualname__}")  # As in <locals>.
+
+
+def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
+    try:
+        tomli_w.dumps(options)
+        return json.loads(json.dumps(options))
+    except TypeError as error:
+        raise ValueError(f"model_options may hold only what a TOML file can: {error}") from None
+
+
+Model = Annotated[str | Callable[..., Any], PlainValidator(_model), PlainSerializer(model_name)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Steps = Annotated[int, Field(ge=1, le=10**13)]
@@ -69,7 +107,9 @@ Opponents = Annotated[dict[AgentName, Weight], BeforeValidator(_as_weights)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, allow_inf_nan=False, protected_namespaces=()
+    )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -89,13 +129,19 @@ class Stage(Section):
 
 class Ppo(Section):
     layers: list[Annotated[int, Field(ge=1, le=4096)]] = Field(
-        default=[256, 256], min_length=1, max_length=16, description="Widths of the hidden layers."
+        default=[256, 256],
+        min_length=1,
+        max_length=16,
+        description="Widths of a shipped model's layers.",
     )
     games: int = Field(default=256, ge=1, le=65536, description="Games played side by side.")
     rollout: int = Field(
         default=8192, ge=64, le=2**20, description="Decisions gathered for each update."
     )
     minibatch: int = Field(default=1024, ge=16, description="Decisions in each gradient step.")
+    sequence_length: int = Field(
+        default=16, ge=1, le=1024, description="Decisions that a recurrent model is unrolled over."
+    )
     epochs: int = Field(default=2, ge=1, le=100, description="Passes over each rollout.")
     learning_rate: float = Field(default=1e-3, gt=0, le=1, description="At the start.")
     final_learning_rate: Share | None = Field(
@@ -145,6 +191,13 @@ class Recipe(Section):
     trainer: Literal["fast", "sb3"] = Field(
         default="fast", description="`fast` is our PPO, and `sb3` is sb3-contrib's MaskablePPO."
     )
+    model: Model = Field(
+        default="hands",
+        description="For `fast`: `hands`, `mlp`, `lstm` or [`module:Class`](models.md).",
+    )
+    model_options: Annotated[dict[str, Any], AfterValidator(_as_stored)] = Field(
+        default={}, description="Keywords for its constructor."
+    )
     seed: int = Field(
         default=0, ge=0, lt=2**32, description="Fixes the games and the first weights."
     )
@@ -165,7 +218,7 @@ class Recipe(Section):
     )
     final_win_share: Share | None = Field(default=None, description="Reached in a straight line.")
     start_from: AgentName | None = Field(
-        default=None, description="A policy with the same `layers` to go on from."
+        default=None, description="A policy of the same model to go on from."
     )
     skill: Literal["keep", "bribe", "cards"] | None = Field(
         default=None, description="Learn only `keep`, `bribe` or `cards`."
@@ -211,6 +264,7 @@ class Recipe(Section):
         if self.skill == "keep" and self.imitation and not self.imitation.keeps:
             raise ValueError('with skill = "keep", imitation.keeps = false leaves nothing to copy')
         fast_only = {
+            "model": self.model != "hands" or self.model_options,
             "skill": self.skill,
             "variants": self.variants,
             "imitation": self.imitation,
@@ -222,6 +276,14 @@ class Recipe(Section):
             if used and self.trainer != "fast":
                 raise ValueError(f'{what} needs trainer = "fast"')
         return self
+
+    @property
+    def exported(self) -> bool:
+        """Whether its policies are `.pt2` files, as only `hands` and SB3's play without PyTorch."""
+        return self.model != "hands"
+
+    def with_model(self, model: Any) -> "Recipe":
+        return self.model_validate(dict(self) | {"model": _model(model)})
 
     def _line_ups(self) -> list[dict[str, float]]:
         return [self.opponents, *(stage.opponents for stage in self.stages)]

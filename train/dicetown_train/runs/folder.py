@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from dicetown_agents.policies.files import read_tensors, write_tensors
+from dicetown_agents.policies.files import policy_in, read_tensors, write_tensors
 from dicetown_agents.policies.layers import Weights
 from dicetown_env import OBSERVATION, __version__
 from dicetown_env.files import leftovers, write_atomically
@@ -80,6 +80,11 @@ class RunFolder:
     def recipe(self) -> Recipe | None:
         return load_recipe(self.path / RECIPE) if (self.path / RECIPE).is_file() else None
 
+    def policy(self) -> Path:
+        """What names its best policy: the folder, unless the policy is code."""
+        found = policy_in(self.path)
+        return found if found and found.suffix == ".pt2" else self.path
+
     def check(self, recipe: Recipe, resume: bool) -> None:
         """Refuse to overwrite anything, or to go on with another recipe's run."""
         if self.path.exists() and not self.path.is_dir():
@@ -95,14 +100,14 @@ class RunFolder:
             raise ValueError(
                 f"the run in {self.path} was started with other settings for "
                 f"{', '.join(fixed)}; only {', '.join(MAY_CHANGE)} may change on resuming. To "
-                f"go on from its policy in a new folder, use --set start_from={self.path}"
+                f"go on from its policy in a new folder, use --set start_from={self.policy()}"
             )
         trained = any(any(self.path.glob(pattern)) for pattern in _TRAINED)
         if trained and not (self.path / CHECKPOINT).exists():
             raise ValueError(
                 f"the run in {self.path} has no {CHECKPOINT}, and starting it again would replace "
                 "its results. To go on from its policy in a new folder: "
-                + self.command_for_a_new_run(f"start_from={self.path}")
+                + self.command_for_a_new_run(f"start_from={self.policy()}")
             )
 
     def command_for_a_new_run(self, *settings: str) -> str:

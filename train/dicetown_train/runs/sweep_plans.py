@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from dicetown_env.checks import whole_number
 from dicetown_env.files import read_json, write_atomically
-from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.recipe import Recipe, model_name
 from dicetown_train.runs.folder import MAY_CHANGE, RECIPE, RunFolder
 
 MAX_RUNS = 10_000
@@ -51,7 +51,9 @@ class Plan(BaseModel):
 
 
 def plain(value: Any) -> Any:
-    """A path or a NumPy number, for JSON."""
+    """A path, a NumPy number or a model's class, for JSON."""
+    if callable(value):
+        return model_name(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value.item()
 
 

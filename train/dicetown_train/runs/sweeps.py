@@ -47,8 +47,9 @@ def run_job(job: Job) -> Row:
     recipe = job.recipe
     try:
         history = train(recipe, job.out, resume=True)
+        best = RunFolder(job.out).policy()
         result = evaluate(
-            job.out, recipe.evaluation.opponents, job.games, recipe.main_rules(), workers=1
+            best, recipe.evaluation.opponents, job.games, recipe.main_rules(), workers=1
         )
     except (Exception, SystemExit) as error:
         if os.environ.get("DICETOWN_TRACEBACK"):
@@ -142,6 +143,10 @@ def _checked_jobs(
         RunFolder(job.out).check(job.recipe, resume=True)
     for name in dict.fromkeys(name for recipe in recipes for name in _agents_in(recipe)):
         load_agent(name)
+    for recipe in {repr((r.model, r.model_options)): r for r in recipes if r.exported}.values():
+        from dicetown_train.models.building import build_model  # It imports PyTorch.
+
+        build_model(recipe)
     return jobs
 
 

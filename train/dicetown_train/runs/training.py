@@ -2,19 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
-import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from dicetown_agents import evaluate, load_agent
-from dicetown_agents.policies.files import BEST, CHAMPION, LATEST, read_policy, save_policy
+from dicetown_agents.policies.files import policy_names
 from dicetown_agents.policies.layers import Weights
 from dicetown_env.envs.seeds import derived_seed
+from dicetown_env.files import write_atomically
 from dicetown_train.algorithms.league import League
-from dicetown_train.algorithms.learner import Learner, under
+from dicetown_train.algorithms.learner import Diverged, Learner, under
 from dicetown_train.recipes.recipe import Recipe
 from dicetown_train.runs.folder import History, Progress, RunFolder, locked
 from dicetown_train.runs.interrupts import Interrupts
@@ -22,13 +22,20 @@ from dicetown_train.runs.messages import command, progress_bar, say
 
 
 def train(
-    recipe: Recipe, out: str | os.PathLike[str], *, resume: bool = False, progress: bool = False
+    recipe: Recipe,
+    out: str | os.PathLike[str],
+    *,
+    resume: bool = False,
+    progress: bool = False,
+    model: str | Callable[..., torch.nn.Module] | None = None,
 ) -> History:
     """Train in the folder `out`, and return a row of figures for each evaluation.
 
     With `resume`, go on from the last checkpoint there, if there is one, in fresh games.
     Ctrl-C and SIGTERM write a checkpoint of the last whole update before they take effect.
+    `model`, such as a class of yours, replaces the recipe's.
     """
+    recipe = recipe if model is None else recipe.with_model(model)
     folder = RunFolder(out)
     folder.check(recipe, resume)  # Or the lock would be left in a folder that is not ours.
     with locked(folder.path), limited_threads(recipe):
@@ -73,10 +80,9 @@ class _Run:
             learner.load_optimizer_state(under(tensors, "optimizer"))
             kept = range(min(self.progress.snapshots_taken, recipe.league.snapshots))
             snapshots: list[Weights] = [under(tensors, f"snapshot{index}") for index in kept]
-            self.league.restore(learner.network, snapshots, self.progress.snapshots_taken)
+            self.league.restore(learner, snapshots, self.progress.snapshots_taken)
         elif recipe.start_from:
-            path = CHAMPION if recipe.start_from == "champion" else recipe.start_from
-            learner.load_weights(read_policy(path)[0])
+            learner.start_from(recipe.start_from)
 
     def finish(self, show: bool) -> History:
         recipe, progress = self.recipe, self.progress
@@ -116,34 +122,29 @@ class _Run:
     def _improve(self) -> tuple[int, float, dict[str, float]]:
         """One update, and an evaluation if one is due. Return its steps, seconds and figures."""
         recipe, before, started = self.recipe, self.progress.steps, time.perf_counter()
-        self.league.keep_up(before, self.learner.network, self.learner.weights)
+        self.league.keep_up(self.learner, before)
         try:
             steps, figures = self.learner.improve(before / recipe.steps)
-        except ValueError:  # PyTorch's distributions raise one at NaN.
-            self._check_finite({})
-            raise
-        self._check_finite(figures)
+        except Diverged:
+            raise Diverged(self._advice()) from None
         seconds, every = time.perf_counter() - started, recipe.evaluation.every
         if (before + steps) // every > before // every or before + steps >= recipe.steps:
             figures = self._evaluate() | figures
         return steps, seconds, figures | {"steps_per_second": steps / seconds}
 
-    def _check_finite(self, figures: dict[str, float]) -> None:
-        arrays = np.array(list(figures.values())), *self.learner.weights().values()
-        if all(np.isfinite(array).all() for array in arrays):
-            return
+    def _advice(self) -> str:
         ppo = self.recipe.ppo
         rates = {"learning_rate": ppo.learning_rate, "final_learning_rate": ppo.final_learning_rate}
         lower = [f"ppo.{key}={rate / 10:g}" for key, rate in rates.items() if rate]
-        raise ValueError(
+        return (
             f"training diverged after {self.progress.steps:,} steps. Start a new run with a lower "
             f"learning rate: {self.folder.command_for_a_new_run(*lower)}"
-        ) from None
+        )
 
     def _evaluate(self) -> dict[str, float]:
         recipe, learner = self.recipe, self.learner
         result = evaluate(
-            self.league.agent_from(learner.network, learner.weights()),
+            learner.agent(learner.weights()),
             recipe.evaluation.opponents,
             recipe.evaluation.games,
             recipe.main_rules(),
@@ -179,9 +180,10 @@ class _Run:
         recipe, progress = self.recipe, self.progress
         rates = [row["win_rate"] for row in progress.history]
         is_best = progress.evaluated and rates[-1] == max(rates)
-        for name in (LATEST, BEST) if is_best else (LATEST,):
-            described = recipe.main_rules(), recipe.to_dict(), progress.steps
-            save_policy(self.folder.path / name, self.learner.network, weights, *described)
+        best, latest = (self.folder.path / name for name in policy_names(recipe.exported))
+        self.learner.save(latest, weights, progress.steps)
+        if is_best:
+            write_atomically(best, latest.read_bytes())
         if progress.history:
             self.folder.write_history(progress.history, recipe)
 

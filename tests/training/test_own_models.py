@@ -1,0 +1,187 @@
+"""Any model trains with the league, resumes and leaves a file; a wrong one is refused at once."""
+
+import csv
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import own_models
+from dicetown_agents import Turns, evaluate, load_agent
+from dicetown_agents.play.self_play.rollouts import Decisions, Episodes, Rollout
+from dicetown_agents.ragged import Ragged
+from dicetown_env import Batch
+from dicetown_train.cli import main
+from dicetown_train.runs import training
+from dicetown_train.runs.folder import RunFolder
+from dicetown_train.runs.sweeps import sweep
+from dicetown_train.runs.training import train
+from tiny_runs import TINY, learner_for, tiny, tiny_flags
+
+
+def same(first, second):
+    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
+
+
+def test_a_run_leaves_a_file_that_plays_without_its_source(tmp_path, monkeypatch, capsys):
+    source, out = tmp_path / "my_net.py", tmp_path / "run"
+    source.write_text("from own_models import Recurrent\nclass Net(Recurrent): pass\n")
+    flags = [*tiny_flags(), f"--set=model={source}:Net", "--set=evaluation.every=3000"]
+    assert main(["train", "league", *flags, "--set=threads=2", f"--out={out}"]) == 0
+    source.unlink()
+    monkeypatch.setitem(sys.modules, "own_models", None)
+    assert evaluate(out / "best.pt2", "random", 8, tiny().main_rules(), workers=1).games == 8
+    assert set(load_agent(out / "best.pt2").recipe["opponents"]) == {"random", "snapshots"}
+    assert main(["eval", str(out)]) == 1
+    assert str(out / "best.pt2") in capsys.readouterr().err
+
+    with (out / "progress.csv").open() as file:
+        [row] = csv.DictReader(file)
+    assert abs(float(row["policy_loss"])) < 1
+    assert float(row["explained_variance"]) < 1
+    assert 3 < float(row["episode_length"]) < 100
+    assert all(0.2 < float(row[f"win_rate_against/{n}"]) < 0.9 for n in ("random", "snapshots"))
+
+
+def test_buffers_are_resumed_and_a_file_can_be_started_from(tmp_path):
+    class Local(own_models.Normed):
+        pass
+
+    train(tiny(steps=1000), tmp_path, model=Local)
+    folder, recipe = RunFolder(tmp_path), tiny(steps=1000, model=Local)
+    tensors, _ = checkpoint = folder.load_checkpoint()
+    weights = training.under(tensors, "weights")
+    assert weights["body.2.running_mean"].all()
+    assert weights["body.2.num_batches_tracked"] == 4  # Only updates count.
+    restored = training._Run(recipe, folder, checkpoint)
+    assert same(restored._state(), tensors)
+
+    restored.learner.load_weights(training.under(tensors, "snapshot0"))
+    restored.learner.start_from(str(tmp_path / "latest.pt2"))
+    assert same(restored.learner.weights(), weights)
+    with pytest.raises(ValueError, match=r"other settings for model.*start_from=.*best\.pt2"):
+        train(tiny(), tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("model", [own_models.AllSeeing, own_models.Scorer, "mlp"])
+def test_every_part_of_a_model_learns(model):
+    extras = {"imitation": {"teacher": "greedy"}, "win_share": 0.5, "skill": "keep"}
+    variants = [{"share": 0.5, "rules": {"players": 3}}]
+    _, learner = learner_for(tiny(model=model, partner="greedy", variants=variants, **extras))
+    before = learner.weights()
+    learner.improve(0)
+    assert not any((before[name] == after).all() for name, after in learner.weights().items())
+
+
+def test_a_sweep_takes_a_class_and_judges_its_file(tmp_path):
+    overrides = TINY | {"steps": 1, "model": own_models.Net}
+    with pytest.raises(ValueError, match="unexpected keyword argument 'depth'"):
+        sweep("league", tmp_path, [0], overrides=overrides | {"model_options.depth": 1})
+    vary = {"model_options.width": [4]}
+    [row] = sweep("league", tmp_path, [0], vary, overrides=overrides, games=8)
+    assert (row["failed"], row["runs"][0]["games"]) == (0, 8)
+    weights = RunFolder(row["runs"][0]["out"]).load_checkpoint()[0]
+    assert weights["weights/critic.weight"].shape == (1, 4)
+
+
+class NoCritic(own_models.Net):
+    def forward(self, x):
+        return super().forward(x)[0]
+
+
+class Swapped(own_models.Net):
+    def forward(self, x):
+        return super().forward(x)[::-1]
+
+
+class Narrow(own_models.Net):
+    def forward(self, x):
+        return super().forward(x[:, :9])
+
+
+class Detached(own_models.Net):
+    def forward(self, x):
+        logits, values = super().forward(x)
+        return logits.detach(), values
+
+
+class Peeks(own_models.Net):
+    def __init__(self, *sizes):
+        super().__init__(*sizes)
+        self.gate = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, x, states):
+        return super().forward(x + self.gate * states.detach()[:, -512:])
+
+
+class UsesNumpy(own_models.Net):
+    def forward(self, x):
+        return super().forward(x if x.numpy().any() else -x)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": NoCritic}, r"must return \(logits, values\)"),
+        ({"model": Swapped}, r"logits of shape \(n, 626\), not \(5,\)"),
+        ({"model": Narrow}, "Narrow cannot be trained: RuntimeError: mat1 and mat2"),
+        ({"model": Detached}, "no gradient"),
+        ({"model": Peeks}, "depend on `states`"),
+        ({"model": UsesNumpy}, r"torch\.export cannot save UsesNumpy"),
+        ({"model": torch.nn.ReLU()}, "not an instance"),
+        ({"model": "lsmt"}, "did you mean 'lstm'"),
+        ({"model": "own_models:Nothing"}, "cannot import own_models:Nothing"),
+        ({"model": "builtins:max"}, r"is a int, not a torch\.nn\.Module"),
+        ({"model": "mlp", "model_options": {"layers": None}}, "only what a TOML file can"),
+        ({"model": "mlp", "trainer": "sb3"}, 'model needs trainer = "fast"'),
+    ],
+)
+def test_a_wrong_model_is_refused_before_any_work(settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        train(tiny(**settings), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+class Recall:
+    """In place of SelfPlay. A seat sees one of two tables, waits, and is asked which it saw."""
+
+    games, steps = 128, 3
+
+    def __init__(self):
+        self.tables = Batch(size=3, seed=0).observations.copy()
+        self.tables[1] = Batch(tiny().main_rules(), 1, seed=0).observations[0]
+        self.stream, self.played = np.random.default_rng(0), 0
+
+    def collect(self, actor, *_):
+        cues, ids = self.stream.integers(2, size=self.games), self.played + np.arange(self.games)
+        self.played += self.games
+        masks = np.zeros((self.games, 626), np.int8)
+        masks[:, 2:4] = 1
+        seen = [self.tables[cues], *[self.tables[np.full(self.games, 2)]] * (self.steps - 1)]
+        turns = [Turns(ids, ids, np.full(self.games, not step), None) for step in range(self.steps)]
+        actions, noted = zip(*map(actor.decide, seen, [masks] * self.steps, turns), strict=True)
+        self.right = actions[-1] == 2 + cues
+        join = {Ragged: Ragged.joined, np.ndarray: np.concatenate}
+        extras = {k: join[type(v)]([each[k] for each in noted]) for k, v in noted[0].items()}
+        rows = np.arange(self.steps * self.games)
+        last = rows >= len(rows) - self.games
+        return Rollout(
+            *(np.concatenate(seen), None, None, np.tile(ids, self.steps), None, None, extras),
+            rewards=np.float32(last * np.tile(self.right, self.steps)),
+            terminated=last,
+            won=np.zeros(len(rows), bool),
+            next_rows=np.where(last, -1, rows + self.games),
+            pending=Decisions(*[()] * 6, {"values": extras["values"][:0]}),
+            episodes=Episodes(*[rows[:0]] * 5, {}),
+        )
+
+
+@pytest.mark.parametrize(("model", "least", "most"), [("lstm", 0.85, 1), ("mlp", 0.35, 0.65)])
+def test_only_the_recurrent_model_remembers(model, least, most):
+    sizes = {"ppo__rollout": 384, "ppo__minibatch": 192, "ppo__learning_rate": 0.01}
+    _, learner = learner_for(tiny(model=model, **sizes))
+    learner._games = [task := Recall()]
+    for _ in range(36):
+        learner.improve(0)
+    assert least <= task.right.mean() <= most
