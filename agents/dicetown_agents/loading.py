@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, overload
 
@@ -14,7 +15,7 @@ from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Agent, AgentWithTurns
 from dicetown_agents.text import ChatModel, TextAgent
 from dicetown_agents.text.client import names_a_model
-from dicetown_env.checks import brief, did_you_mean, valid_seed
+from dicetown_env.checks import brief, did_you_mean, typed_int, valid_seed
 from dicetown_env.extras import needs_extra
 
 __all__ = ["NAMES", "AgentSpec", "agent_file", "agent_name", "imported", "load_agent"]
@@ -57,7 +58,9 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
             return load_policy(_SHIPPED_POLICIES[name], seed, deterministic)
         if name.startswith("search:"):
             budget: Any = name.removeprefix("search:")  # Search refuses what is not a number.
-            return Search(seed, int(budget) if re.fullmatch("[0-9]{1,9}", budget) else budget)
+            with suppress(ValueError):
+                budget = typed_int(budget)
+            return Search(seed, budget)
     if parts := IMPORT_PATH.fullmatch(name):
         return _as_agent(imported(parts["name"]), name, seed, deterministic, parts["argument"])
     if agent_file(f"{name}.py"):

@@ -99,7 +99,7 @@ def test_a_budget_follows_the_name():
 
 
 @pytest.mark.parametrize(
-    "budget", ["", "0", "-5", "1e3", "lots", "2000000", "9" * 5000, "²"], ids=len
+    "budget", ["", "0", "-5", "1.5", "lots", "2000000", "9" * 5000, "²"], ids=len
 )
 def test_a_bad_budget_is_refused_and_never_imported(budget):
     with pytest.raises(ValueError, match="budget of search must be a whole number from 1 to"):

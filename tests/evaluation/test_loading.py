@@ -73,7 +73,7 @@ def test_a_file_that_is_replaced_during_play_never_mixes_two_agents(typed):
     [
         ("GREEDY", "greedy"),
         (" Honest-Sheriff\r", "honest_sheriff"),
-        ("Search:150", "search:150"),
+        ("Search:1E2", "search:1e2"),
         ("Champion-V0", "champion-v0"),
     ],
 )

@@ -83,6 +83,12 @@ def test_a_broken_stream_loses_no_file(stream, cause, monkeypatch, capsys):
     assert (f"cannot write to standard output: {cause}" in capsys.readouterr().err) == status
 
 
+def test_output_to_a_closed_stream_is_an_error(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert main(["eval", "greedy", "--games", "1", "--json"]) == 1
+    assert "cannot write to standard output" in capsys.readouterr().err
+
+
 def test_a_name_that_the_console_cannot_show_is_spelt_out(monkeypatch):
     Path("骰.py").write_text("from guests import FirstLegal")
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(console := io.BytesIO(), "cp1252"))

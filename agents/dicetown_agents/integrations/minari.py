@@ -73,6 +73,8 @@ def write_dataset(
     name, *others = (match.entrants[index].name for index in lineup)
     settings = {"format": DATASET_FORMAT, "layout": OBSERVATION.version, "agent": name}
     settings |= {"opponents": others, "games": games, "reward": reward}
+    if digests := [each.argument_digest.hex() for each in match.entrants if each.argument_digest]:
+        settings["file_digests"] = digests
     settings = json.loads(json.dumps(settings | referee.settings(match.entrants[AGENT])))
 
     out = writable_folder(out)

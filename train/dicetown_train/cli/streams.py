@@ -45,15 +45,21 @@ def lossy_streams() -> Iterator[None]:
         out: Any
         err: Any
         out, err = (
-            _LossyStream(stream or stack.enter_context(open(os.devnull, "w")))  # noqa: PTH123
+            _LossyStream(stream or stack.enter_context(_unwritable()))
             for stream in (sys.stdout, sys.stderr)
         )
         stack.enter_context(redirect_stdout(out))
         stack.enter_context(redirect_stderr(err))
         stack.callback(out.flush)
+        stack.callback(err.flush)
         yield
     if out.error:
         raise OSError(f"cannot write to standard output: {out.error.strerror}") from out.error
+
+
+def _unwritable() -> TextIO:
+    """It takes the place, and the descriptor, of a stream that was closed from the start."""
+    return os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import argparse
 from contextlib import AbstractContextManager, nullcontext
 
 from dicetown_agents.evaluation.executors import MAX_WORKERS, Executor
-from dicetown_env.checks import typed_int, whole_number
+from dicetown_env.checks import typed_int, typed_word, whole_number
 
 Workers = int | Executor | None
 
@@ -14,6 +14,7 @@ def add_worker_flags(parser: argparse.ArgumentParser, workers_help: str) -> None
     parser.add_argument(
         "--ray",
         nargs="?",
+        type=typed_word,
         const="local",
         metavar="ADDRESS",
         help="use Ray tasks: on the cluster at HOST:PORT or auto, or else on a private local Ray",
