@@ -19,6 +19,8 @@ from dicetown_train.cli.streams import lossy_streams
 COMMANDS = {
     "train": "train",
     "sweep": "sweep",
+    "compare": "compare",
+    "exploit": "exploit",
     "eval": "evaluate",
     "arena": "arena",
     "suite": "suite",

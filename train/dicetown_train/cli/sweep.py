@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     with needs_extra("train"):
         from dicetown_train.runs.sweeps import sweep
 
-    out = out_folder(args)
+    out = out_folder(args, args.config)
     vary = {key: parse_values(values) for key, values in map(split_setting, args.vary)}
     if len(set(map(squashed, vary))) < len(args.vary):
         raise ValueError("--vary names a key twice: give all of its values at once, as KEY=A,B")

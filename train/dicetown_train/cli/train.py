@@ -40,13 +40,13 @@ def overrides_from(args: argparse.Namespace) -> dict[str, Any]:
     return overrides | {f"rules.{name}": value for name, value in given_options(args).items()}
 
 
-def out_folder(args: argparse.Namespace) -> Path:
+def out_folder(args: argparse.Namespace, name: str) -> Path:
     if args.out is None and args.resume:
         raise ValueError("--resume needs --out DIR, the folder to go on in")
     if args.out is not None:
         return args.out.expanduser()  # A shell leaves the ~ of --out=~/runs alone.
     now = time.strftime("%Y%m%d-%H%M%S")  # A job queue may start many in one second.
-    return Path("runs", f"{Path(args.config).stem}-{now}-{secrets.token_hex(3)}")
+    return Path("runs", f"{Path(name).stem}-{now}-{secrets.token_hex(3)}")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         from dicetown_train.recipes.files import load_recipe
     if args.config is None and not args.resume:
         raise ValueError("name a recipe, such as `quick`, or give --resume --out DIR")
-    out = out_folder(args)
+    out = out_folder(args, args.config)
     overrides = overrides_from(args) | ({} if args.seed is None else {"seed": args.seed})
     source = args.config or out / "recipe.toml"
     if args.config is None and not (out / "recipe.toml").is_file():

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -321,6 +321,11 @@ class Recipe(Section):
             else:
                 flat[name] = value
         return flat
+
+    def identity(self, but_for: Iterable[str] = ()) -> str:
+        """The same for recipes that differ only in the seed and those keys."""
+        text = json.dumps(self.settings() | dict.fromkeys(["seed", *but_for]), sort_keys=True)
+        return repr(json.loads(text, parse_int=float))  # 0 and 0.0 are one value.
 
     def differences(self, other: "Recipe") -> list[str]:
         ours, theirs = self.settings(), other.settings()

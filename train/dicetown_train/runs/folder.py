@@ -13,8 +13,6 @@ from pathlib import Path
 
 import tomli_w
 from filelock import FileLock, Timeout
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from dicetown_agents.policies.files import policy_in, read_tensors, write_tensors
 from dicetown_agents.policies.layers import Weights
@@ -22,6 +20,7 @@ from dicetown_env import OBSERVATION, __version__
 from dicetown_env.files import leftovers, write_atomically
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.runs.curves import run_curve
 from dicetown_train.runs.messages import command, warning_if_unwritable
 
 CHECKPOINT_FORMAT = 1
@@ -145,25 +144,7 @@ class RunFolder:
         table = csv.DictWriter(text, list(dict.fromkeys(key for row in history for key in row)))
         table.writeheader()
         table.writerows(history)
-        for name, data in ((PROGRESS, text.getvalue()), ("curve.png", _curve(history, recipe))):
+        curve = run_curve(history, recipe.evaluation.opponents, recipe.main_rules().players)
+        for name, data in ((PROGRESS, text.getvalue()), ("curve.png", curve)):
             with warning_if_unwritable():
                 write_atomically(self.path / name, data)
-
-
-def _curve(history: History, recipe: Recipe) -> bytes:
-    steps, rates, lows, highs = (
-        [row[key] for row in history]
-        for key in ("steps", "win_rate", "win_rate_low", "win_rate_high")
-    )
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-    axes = figure.add_subplot(xlabel="decisions learned from", ylabel="win rate", ylim=(0, 1))
-    axes.set_title(f"Against {recipe.evaluation.opponents}", parse_math=False)
-    axes.fill_between(steps, lows, highs, alpha=0.2, linewidth=0, label="95% interval")
-    axes.plot(steps, rates, marker=".")
-    axes.axhline(1 / recipe.main_rules().players, color="grey", ls=":", label="an equal player")
-    axes.xaxis.set_major_formatter(EngFormatter())
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=120)
-    return picture.getvalue()

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -72,9 +71,9 @@ def setting_numbers(out: Path, recipes: list[Recipe], plan: Plan, before: Plan |
     for may_change in ((), free):
         unclaimed: dict[str, list[int]] = {}
         for number in sorted(begun.keys() - numbers.values()):
-            unclaimed.setdefault(_identity(begun[number], may_change), []).append(number)
+            unclaimed.setdefault(begun[number].identity(may_change), []).append(number)
         for index, recipe in enumerate(recipes):
-            found = unclaimed.get(_identity(recipe, may_change), [])
+            found = unclaimed.get(recipe.identity(may_change), [])
             if index not in numbers and found and begun[found[0]].steps <= recipe.steps:
                 numbers[index] = found.pop(0)
 
@@ -100,8 +99,3 @@ def _begun(out: Path) -> dict[int, Recipe]:
         and (recipe := RunFolder(path.parent).recipe())
     ]
     return dict(sorted(runs, key=lambda run: run[1].steps))
-
-
-def _identity(recipe: Recipe, but_for: Iterable[str]) -> str:
-    text = json.dumps(recipe.settings() | dict.fromkeys(["seed", *but_for]), sort_keys=True)
-    return repr(json.loads(text, parse_int=float))  # 0 and 0.0 are one value.

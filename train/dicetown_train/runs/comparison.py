@@ -1,0 +1,220 @@
+"""Settings compared over their training seeds, which vary far more than a run's own games do."""
+
+import csv
+import io
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from dicetown_agents.evaluation.intervals import Z
+from dicetown_env.compiler import Array
+from dicetown_env.files import read_bytes
+from dicetown_train.recipes.files import load_recipe
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.runs.folder import PROGRESS, RECIPE
+
+FORMAT = 1
+ENOUGH_SEEDS = 3
+_MOST_FOR_ALL_PAIRS = 8  # With more settings, each is held against the best alone.
+_MOST_KEYS_IN_A_NAME = 4
+_MOST_POINTS = 200
+_COLUMNS = ("steps", "win_rate", "win_rate_low", "win_rate_high")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A win rate for each seed. `noise` is the variance that one has from its games alone."""
+
+    rates: Array
+    noise: float
+
+    @property
+    def mean(self) -> float:
+        return float(self.rates.mean())
+
+    @property
+    def variance_of_mean(self) -> float:
+        """Seeds that happen to agree more closely than their games allow prove nothing."""
+        return max(float(self.rates.var(ddof=1)), self.noise) / len(self.rates)
+
+    def interval(self) -> list[float] | None:
+        """Student's, at 95%."""
+        if len(self.rates) < 2:
+            return None
+        reach = stats.t.ppf(0.975, len(self.rates) - 1) * self.variance_of_mean**0.5
+        return np.clip([self.mean - reach, self.mean + reach], 0, 1).tolist()
+
+    def interval_of_lead(self, other: "Sample") -> list[float] | None:
+        """Welch's, at 95%, for this mean less the other."""
+        counts = np.array([len(self.rates), len(other.rates)])
+        if counts.min() < 2:
+            return None
+        variances = np.array([self.variance_of_mean, other.variance_of_mean])
+        freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+        lead, reach = self.mean - other.mean, stats.t.ppf(0.975, freedom) * variances.sum() ** 0.5
+        return np.clip([lead - reach, lead + reach], -1, 1).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    path: Path
+    recipe: Recipe
+    steps: Array
+    win_rates: Array
+    noise: Array
+
+    @classmethod
+    def read(cls, path: Path) -> "Run":
+        recipe, rows = load_recipe(path / RECIPE), []
+        try:
+            if (path / PROGRESS).exists():
+                text = io.StringIO(read_bytes(path / PROGRESS).decode("utf-8-sig"), newline="")
+                filled = (row for row in csv.DictReader(text) if any(row.values()))
+                rows = sorted([float(row[column]) for column in _COLUMNS] for row in filled)
+            steps, rates, lows, highs = table = np.reshape(rows, (-1, len(_COLUMNS))).T
+            if not (np.isfinite(table).all() and (lows < highs).all() and (abs(rates) <= 1).all()):
+                raise ValueError
+        except (KeyError, TypeError, ValueError, csv.Error):
+            raise ValueError(
+                f"{path / PROGRESS} needs numbers under {', '.join(_COLUMNS)}, with commas between "
+                f"them; `dicetown train --resume --out {path}` writes it again"
+            ) from None
+        return cls(path, recipe, steps, rates, ((highs - lows) / (2 * Z)) ** 2)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.steps.max(initial=0) >= self.recipe.steps)
+
+
+def compare(*folders: str | os.PathLike[str]) -> dict[str, Any]:
+    """Each setting's result and curve, their differences, and notes on how far to trust them.
+
+    A folder is a run, or holds runs as a sweep does. Runs whose recipes differ only in the seed
+    are one setting. A run's result is its last evaluation: the best would be too high.
+    """
+    runs = [Run.read(path) for path in _run_folders(folders)]
+    notes = [f"{run.path} is left out: it has not finished." for run in runs if not run.finished]
+    groups = _by_setting([run for run in runs if run.finished], notes)
+    if not groups:
+        raise ValueError("there is no finished run to compare")
+    settings, grid = _what_differs(groups), _grid(groups)
+    names, results = _names(groups, settings), [_sample(group, np.inf) for group in groups]
+    notes += [
+        f"Too few seeds for {name}: {len(group)}. Train with {ENOUGH_SEEDS} or more."
+        for name, group in zip(names, groups, strict=True)
+        if len(group) < ENOUGH_SEEDS
+    ]
+    tasks = {(run.recipe.evaluation.opponents, run.recipe.main_rules()) for run, *_ in groups}
+    if len(tasks) > 1:
+        notes.append("These settings were evaluated against different opponents or rules.")
+    return {
+        "format": FORMAT,
+        "opponents": next(iter(tasks))[0] if len(tasks) == 1 else None,
+        "settings": [
+            {
+                "name": name,
+                "setting": setting,
+                "seeds": [run.recipe.seed for run in group],
+                "runs": [str(run.path) for run in group],
+                "win_rates": result.rates.tolist(),
+                "mean_win_rate": result.mean,
+                "interval": result.interval(),
+                "curve": _curve(group, grid),
+            }
+            for name, setting, group, result in zip(names, settings, groups, results, strict=True)
+        ],
+        "differences": _differences(dict(zip(names, results, strict=True))),
+        "notes": notes,
+    }
+
+
+def _run_folders(folders: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    found: dict[Path, Path] = {}
+    for folder in (Path(name).expanduser() for name in folders):
+        recipes = [folder / RECIPE] if (folder / RECIPE).is_file() else folder.glob(f"*/{RECIPE}")
+        paths = sorted((path.parent for path in recipes), key=lambda p: (len(p.name), p.name))
+        if not paths:
+            raise ValueError(f"{folder} is not the folder of a run or a sweep: it has no {RECIPE}")
+        found |= {path.resolve(): path for path in paths}
+    return list(found.values())
+
+
+def _by_setting(runs: list[Run], notes: list[str]) -> list[list[Run]]:
+    alike: dict[str, list[Run]] = {}
+    for run in runs:
+        alike.setdefault(run.recipe.identity(), []).append(run)
+    groups: dict[tuple[str, Path | None], dict[int, Run]] = {}
+    for identity, found in alike.items():
+        # The same seeds twice are two experiments, such as before and after a change of code.
+        repeated = len({run.recipe.seed for run in found}) < len(found)
+        for run in found:
+            by_seed = groups.setdefault((identity, run.path.parent if repeated else None), {})
+            if (first := by_seed.setdefault(run.recipe.seed, run)) is not run:
+                notes.append(f"{run.path} is left out: it has the recipe and seed of {first.path}.")
+    return [[by_seed[seed] for seed in sorted(by_seed)] for by_seed in groups.values()]
+
+
+def _what_differs(groups: list[list[Run]]) -> list[dict[str, Any]]:
+    recipes = [group[0].recipe for group in groups]
+    keys = dict.fromkeys(key for recipe in recipes for key in recipe.differences(recipes[0]))
+    return [
+        {key: settings.get(key) for key in keys if key != "seed"}
+        for settings in map(Recipe.settings, recipes)
+    ]
+
+
+def _names(groups: list[list[Run]], settings: list[dict[str, Any]]) -> list[str]:
+    """By their settings, or else by their folders."""
+    by_setting = [", ".join(f"{key}={value}" for key, value in each.items()) for each in settings]
+    by_parent = [group[0].path.resolve().parent.name for group in groups]
+    usable = 0 < len(settings[0]) <= _MOST_KEYS_IN_A_NAME
+    for names in (by_setting, by_parent) if usable else (by_parent,):
+        if len(set(names)) == len(groups):
+            return names
+    return [str(group[0].path) for group in groups]
+
+
+def _sample(group: list[Run], steps: float) -> Sample:
+    rates = [np.interp(steps, run.steps, run.win_rates) for run in group]
+    noise = [np.interp(steps, run.steps, run.noise) for run in group]
+    return Sample(np.array(rates), float(np.mean(noise)))
+
+
+def _span(group: list[Run]) -> tuple[float, float]:
+    """The steps that all of its runs cover."""
+    last = min(run.steps[-1] for run in group)
+    return min(max(run.steps[0] for run in group), last), last
+
+
+def _grid(groups: list[list[Run]]) -> Array:
+    steps = np.unique(np.concatenate([group[0].steps for group in groups]))
+    return np.union1d(steps[:: len(steps) // _MOST_POINTS + 1], [_span(each) for each in groups])
+
+
+def _curve(group: list[Run], grid: Array) -> list[dict[str, Any]]:
+    first, last = _span(group)
+    samples = {int(steps): _sample(group, steps) for steps in grid if first <= steps <= last}
+    return [
+        {"steps": steps, "mean_win_rate": sample.mean, "interval": sample.interval()}
+        for steps, sample in samples.items()
+    ]
+
+
+def _differences(results: dict[str, Sample]) -> list[dict[str, Any]]:
+    best, *rest = ranked = sorted(results, key=lambda name: -results[name].mean)
+    few = len(ranked) <= _MOST_FOR_ALL_PAIRS
+    return [
+        {
+            "setting": name,
+            "versus": other,
+            "difference": results[name].mean - results[other].mean,
+            "interval": results[name].interval_of_lead(results[other]),
+        }
+        for name, other in (itertools.combinations(ranked, 2) if few else ((best, r) for r in rest))
+    ]
