@@ -1,6 +1,5 @@
 """An array with any number of entries for each decision, such as one for each legal action."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,10 +22,6 @@ class Ragged:
             raise ValueError(
                 f"counts must be a list that adds up to the {len(self._values)} values"
             )
-
-    @classmethod
-    def joined(cls, parts: Sequence["Ragged"]) -> "Ragged":
-        return cls(*(np.concatenate([getattr(p, n) for p in parts]) for n in ("flat", "counts")))
 
     @cached_property
     def starts(self) -> Array:

@@ -162,9 +162,10 @@ class Recall:
         turns = [Turns(ids, ids, np.full(self.games, not step), None) for step in range(self.steps)]
         actions, noted = zip(*map(actor.decide, seen, [masks] * self.steps, turns), strict=True)
         self.right = actions[-1] == 2 + cues
-        join = {Ragged: Ragged.joined, np.ndarray: np.concatenate}
-        extras = {k: join[type(v)]([each[k] for each in noted]) for k, v in noted[0].items()}
         rows = np.arange(self.steps * self.games)
+        arrays = noted[0].keys() - {"legal_actions"}
+        extras = {name: np.concatenate([each[name] for each in noted]) for name in arrays}
+        extras["legal_actions"] = Ragged(np.tile([2, 3], len(rows)), np.full(len(rows), 2))
         last = rows >= len(rows) - self.games
         return Rollout(
             *(np.concatenate(seen), None, None, np.tile(ids, self.steps), None, None, extras),

@@ -4,6 +4,8 @@ from dicetown_env import Rules
 from dicetown_train.cli import main
 from dicetown_train.recipes.files import load_recipe, shipped_recipes
 from dicetown_train.recipes.parsing import parse_toml, parse_value, parse_values
+from dicetown_train.runs.training import train
+from tiny_runs import tiny
 
 TEXT = 'steps = 5000\nopponents = "random"\n\n[rules]\nplayers = 3\n\n[ppo]\nepochs = 3\n'
 
@@ -48,7 +50,7 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding, newline):
         ({"steps": True}, "steps is True"),
         ({"ppo.learning_rate": "fast"}, "ppo.learning_rate is 'fast'"),
         ({"ppo.learning_rate": float("nan")}, "ppo.learning_rate is nan"),
-        ({"reward": "points"}, "reward is 'points', but it should be 'win'"),
+        ({"reward": "points"}, "reward must be one of win, .*'points'.*weighted terms"),
         ({"format": 2}, "format is 2"),
         ({"steps.more": 1}, "steps is not a table"),
         ({"opponents": {"greedy": 0}}, "a weight above 0"),
@@ -166,3 +168,12 @@ def test_the_command_refuses_before_any_work(arguments, message, tmp_path, monke
     assert main(["train", *arguments, "--out", "run"]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "run").exists()
+
+
+def test_a_reward_may_be_terms_by_weight(tmp_path):
+    recipe = tiny(steps=1, reward={"Dense": 1}, reward__nuggets=100)
+    assert recipe.reward == {"dense": 1, "nuggets": 100}
+    assert train(recipe, tmp_path)[0]["episode_return"] > 10
+    assert load_recipe(tmp_path / "recipe.toml").reward == recipe.reward
+    with pytest.raises(ValueError, match="did you mean 'nuggets'"):
+        tiny(reward={"nugets": 1})

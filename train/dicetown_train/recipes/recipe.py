@@ -28,6 +28,7 @@ from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import agent_name
 from dicetown_env import Rules
 from dicetown_env.checks import brief, did_you_mean, one_of, typed_int, typed_word
+from dicetown_env.rewards import valid_reward
 
 SELF, SNAPSHOTS = "self", "snapshots"
 SHIPPED_MODELS = ("hands", "mlp", "lstm")
@@ -210,8 +211,8 @@ class Recipe(Section):
     threads: int = Field(
         default=1, ge=1, le=256, description="CPU threads. With `sb3`, only PyTorch uses them."
     )
-    reward: Literal["win", "rank", "score", "dense"] = Field(
-        default="dense", description="`win`, `rank`, `score` or `dense`, as in the environment."
+    reward: Annotated[Any, PlainValidator(valid_reward)] = Field(
+        default="dense", description="`win`, `rank`, `score`, `dense`, or terms by weight."
     )
     win_share: Share = Field(
         default=0, description="The share of the aim that is winning, not `reward`, at first."

@@ -13,7 +13,7 @@ class Buffer:
     """Every `append` must give the same columns, in the same shapes."""
 
     def __init__(self) -> None:
-        self.columns: dict[str, Any] = {}  # An array with room to spare, or a list of Ragged.
+        self.columns: dict[str, Any] = {}  # An array with room to spare, or a _RaggedColumn.
         self.length = self.room = 0
 
     def append(self, count: int, picked: Array | None = None, /, **rows: Any) -> None:
@@ -21,8 +21,7 @@ class Buffer:
         end = self.length + count
         for name, values in rows.items():
             if isinstance(values, Ragged):
-                copied = Ragged(values.flat.copy(), values.counts.copy())
-                self.columns.setdefault(name, []).append(copied)
+                self.columns.setdefault(name, _RaggedColumn()).append(values, self.room)
                 continue
             column = self.columns.get(name, values[:0].copy())
             if len(column) < end:
@@ -41,9 +40,8 @@ class Buffer:
         done, rest = np.flatnonzero(finished), np.flatnonzero(~finished)
         taken, kept = {}, {}
         for name, column in self.columns.items():
-            if isinstance(column, list):
-                whole = Ragged.joined(column)
-                taken[name], kept[name] = whole[done], whole[rest]
+            if isinstance(column, _RaggedColumn):
+                taken[name], kept[name] = column.split(finished)
             else:
                 kept[name], taken[name] = column[rest], column[: len(done)]
                 _close_gaps(
@@ -52,6 +50,21 @@ class Buffer:
         self.columns, self.length = {}, 0
         self.append(len(rest), **kept)
         return taken, kept
+
+
+class _RaggedColumn:
+    def __init__(self) -> None:
+        self._entries, self._counts = Buffer(), list[Array]()
+
+    def append(self, values: Ragged, rows_to_come: int) -> None:
+        self._entries.room = 2 * rows_to_come * len(values.flat) // max(len(values), 1)
+        self._entries.append(len(values.flat), flat=values.flat)
+        self._counts.append(values.counts.copy())
+
+    def split(self, finished: Array) -> tuple[Ragged, Ragged]:
+        counts, self._entries.room = np.concatenate(self._counts), 0
+        taken, kept = self._entries.take(finished.repeat(counts))
+        return Ragged(taken["flat"], counts[finished]), Ragged(kept["flat"], counts[~finished])
 
 
 @kernel(nogil=True)
