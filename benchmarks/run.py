@@ -1,24 +1,22 @@
 """Dice Town beside its peers, in one run on an idle machine: `make benchmark`."""
 
 import argparse
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
-import time
 import tracemalloc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
+import beside_release
 import gymnasium
 import numpy as np
+import worker_pool
 from matplotlib.figure import Figure
 from pettingzoo.classic.tictactoe import tictactoe
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.vec_env import DummyVecEnv
+from timing import Timer, in_turn, timer_process
 
 from dicetown_agents.integrations.sb3 import DiceTownVecEnv
 from dicetown_env import Batch, dicetown_v0
@@ -32,23 +30,9 @@ from dicetown_train.bench import (
     self_play_loop,
 )
 
-Timer = Callable[[float], float]  # From seconds to decisions a second.
-ROUNDS, SECONDS = 7, 0.5
-FIRST_STEP = "import dicetown_env as d; g = d.Game(); g.observe(0); g.step(g.legal_actions()[0])"
 
-
-@contextmanager
-def peer_process(python: str, name: str) -> Iterator[Timer]:
-    command = [python, str(Path(__file__).with_name("peers.py")), name]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as peer:
-
-        def timer(seconds: float) -> float:
-            print(seconds, file=peer.stdin, flush=True)
-            return float(peer.stdout.readline())
-
-        yield timer
+def peer_process(python: str, name: str) -> AbstractContextManager[Timer]:
+    return timer_process([python, str(Path(__file__).with_name("peers.py")), name])
 
 
 def vec_env_loop(masks_of: Callable[[DiceTownVecEnv], np.ndarray]) -> Loop:
@@ -120,9 +104,9 @@ def against_peers(python: str) -> dict[str, list[float]]:
     all_ratios = {}
     for (name, peer_name), (loop, peer) in pairs.items():
         with peer as timer:
-            rates = [(rate(loop, SECONDS), timer(SECONDS)) for _ in range(ROUNDS + 1)][1:]
-        ratios = sorted(mine / other for mine, other in rates)
-        mine, other = (statistics.median(each) for each in zip(*rates, strict=True))
+            rates = in_turn(partial(rate, loop), timer)
+        ratios = sorted(mine / other for mine, other in zip(*rates, strict=True))
+        mine, other = map(statistics.median, rates)
         print(
             f"| {name} | {round(mine, -3):,.0f} | {peer_name} | {round(other, -2):,.0f} "
             f"| {statistics.median(ratios):.1f} | {ratios[0]:.1f} to {ratios[-1]:.1f} |",
@@ -158,14 +142,6 @@ def scaling() -> None:
     tracemalloc.stop()
 
 
-def start_up() -> None:
-    with tempfile.TemporaryDirectory() as cache:
-        for label in ("with an empty cache", "afterwards"):
-            start, settings = time.perf_counter(), os.environ | {"DICETOWN_CACHE": cache}
-            subprocess.run([sys.executable, "-c", FIRST_STEP], env=settings, check=True)
-            print(f"A new process to its first step, {label}: {time.perf_counter() - start:.1f} s.")
-
-
 def chart(ratios: dict[str, list[float]], path: str) -> None:
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.add_subplot(xlabel="times as many decisions a second (median and range)")
@@ -187,4 +163,5 @@ if __name__ == "__main__":
     if args.chart:
         chart(found, args.chart)
     scaling()
-    start_up()
+    beside_release.main()
+    worker_pool.main()

@@ -29,6 +29,7 @@ COMMANDS = {
     "replay": "replay",
     "bench": "bench",
     "soak": "soak",
+    "compile": "compile",
 }
 
 

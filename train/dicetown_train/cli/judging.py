@@ -20,6 +20,7 @@ from dicetown_agents.evaluation.sheets import Data, incomplete, rule_flags
 from dicetown_agents.loading import agent_file
 from dicetown_env.checks import typed_int
 from dicetown_env.files import write_atomically
+from dicetown_train.cli.compile import compiling_ahead
 from dicetown_train.cli.llm_flags import add_llm_flags, entered_with_flags, transcript_told
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 from dicetown_train.cli.sheets import print_text
@@ -107,12 +108,18 @@ def playing(args: argparse.Namespace, failures: str | None = None) -> Iterator[W
         with (
             prints_sent_to_stderr() if clean else nullcontext(),
             transcript_told(args),
+            compiling_ahead(_named(args)),
             workers_from(args) as workers,
         ):
             yield workers
     except AgentError as error:
         error.add_note(f"DICETOWN_TRACEBACK=1 shows a traceback. {_saved(error, failures)}")
         raise
+
+
+def _named(args: argparse.Namespace) -> list[str]:
+    given = vars(args)
+    return listed([given.get("agent", ""), *given.get("agents", ()), *given.get("opponents", ())])
 
 
 def judge(
