@@ -78,7 +78,9 @@ def test_logits_that_are_not_finite_are_an_error(actor, logit, deterministic):
 def test_the_one_input_may_have_any_name(actor):
     observations, masks, _ = decisions([0], True)
     expected = TorchAgent(actor).probabilities(observations, masks)
+    actor.memory_size = 10_000  # Of a replay buffer, say.
     for function in (
+        actor,
         lambda states: actor(states),
         lambda features, memory=None, scale=1: actor(features),
         lambda *inputs: actor(*inputs),

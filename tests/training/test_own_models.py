@@ -13,6 +13,7 @@ from dicetown_agents.play.self_play.rollouts import Decisions, Episodes, Rollout
 from dicetown_agents.ragged import Ragged
 from dicetown_env import Batch
 from dicetown_train.cli import main
+from dicetown_train.models.hands import Hands
 from dicetown_train.runs import training
 from dicetown_train.runs.folder import RunFolder
 from dicetown_train.runs.sweeps import sweep
@@ -64,7 +65,25 @@ def test_buffers_are_resumed_and_a_file_can_be_started_from(tmp_path):
         train(tiny(), tmp_path, resume=True)
 
 
-@pytest.mark.parametrize("model", [own_models.AllSeeing, own_models.Scorer, "mlp"])
+class NormedRecurrent(own_models.Recurrent):
+    def __init__(self, *sizes):
+        super().__init__(*sizes)
+        self.body.append(torch.nn.BatchNorm1d(8))
+
+
+class OwnHands(Hands):
+    """It has Q-values, and takes no short cut in updates."""
+
+    def __init__(self, *sizes):
+        super().__init__(*sizes, layers=[8])
+
+    def forward(self, table_features, action_features, action_kinds, legal_rows):
+        return super().forward(table_features, action_features, action_kinds, legal_rows)
+
+
+@pytest.mark.parametrize(
+    "model", [own_models.AllSeeing, own_models.Scorer, NormedRecurrent, OwnHands]
+)
 def test_every_part_of_a_model_learns(model):
     extras = {"imitation": {"teacher": "greedy"}, "win_share": 0.5, "skill": "keep"}
     variants = [{"share": 0.5, "rules": {"players": 3}}]

@@ -39,11 +39,11 @@ class _InPlay(nn.Module):
         interface, inputs = self._interface, dict(zip(self.inputs, given, strict=True))
         if "states" not in interface.inputs:
             return interface.forward(inputs)
-        if "states" not in interface.optional:
+        if interface.requires_states:
             rows = next(inputs[name] for name in inputs if name in BY_DECISION).shape[0]
             inputs["states"] = torch.zeros(rows, STATE.size)
-        logits, _, *memory = interface.forward(inputs)
-        return logits, None, *memory
+        returned = interface.forward(inputs)
+        return returned if isinstance(returned, Tensor) else (returned[0], None, *returned[2:])
 
 
 def _traced(model: nn.Module, inputs: tuple[Tensor, ...]) -> torch.export.ExportedProgram:

@@ -49,46 +49,19 @@ class ModelInterface:
         self.model = model
         self.name: str = getattr(model, "__name__", type(model).__name__)
         self.modules = _modules_of(model)
-        self.memory_size = whole_number(
-            f"{self.name}.memory_size", getattr(model, "memory_size", 0), 0, 2**20
-        )
-        self.inputs: list[str] = []
-        self.optional: set[str] = set()
-        self._first_by_place = False
-        self._read_parameters()
-
-    def _read_parameters(self) -> None:
-        try:
-            forward = self.model.forward if isinstance(self.model, nn.Module) else self.model
-            parameters = list(inspect.signature(forward).parameters.values())
-        except ValueError:  # Compiled code may have no signature.
-            parameters = [inspect.Parameter("x", inspect.Parameter.POSITIONAL_ONLY)]
-        # A network's one input goes by many names, `states` and `features` among them.
-        named = {"observations", *_FEATURES, *BY_ACTION}
-        if parameters and parameters[0].kind != inspect.Parameter.KEYWORD_ONLY:
-            later = [parameter.name for parameter in parameters[1:]]
-            if parameters[0].name not in named - {"observations"} and "observations" not in later:
-                self.inputs, self._first_by_place = ["observations"], True
-                del parameters[0]
-        for parameter in parameters:
-            name, optional = parameter.name, parameter.default is not parameter.empty
-            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-                continue
-            if name in INPUTS and not (name == "memory" and optional and not self.memory_size):
-                self.inputs.append(name)
-                self.optional |= {name} if optional else set()
-            elif not optional:
+        self._first_by_place, required = _parameters_of(model)
+        for name in (name for name in required if required[name]):
+            if name not in BY_DECISION + BY_ACTION:
                 raise ValueError(
-                    f"{self.name} asks for {name!r}{did_you_mean(name, INPUTS)}, but a model's "
-                    f"inputs are {', '.join(BY_DECISION + BY_ACTION)}"
+                    f"{self.name} asks for {name!r}{did_you_mean(name, INPUTS)}, but the inputs "
+                    f"that a model may require are {', '.join(BY_DECISION + BY_ACTION)}"
                 )
-        if ("memory" in self.inputs) != bool(self.memory_size):
-            raise ValueError(
-                f"to be recurrent, {self.name} needs both a parameter `memory` in forward, and an "
-                "attribute `memory_size` that gives its width"
-            )
-        if required := [name for name in IN_UPDATES if name in {*self.inputs} - self.optional]:
-            raise ValueError(f"{self.name} gets {required[0]} in updates alone: default it to None")
+            if name == "memory" and not hasattr(model, "memory_size"):
+                raise ValueError(f"{self.name} takes `memory`: give it an attribute `memory_size`")
+        size = getattr(model, "memory_size", None) if "memory" in required else None
+        self.memory_size = 0 if size is None else whole_number("memory_size", size, 1, 2**20)
+        self.inputs = [n for n in required if n in INPUTS and (n != "memory" or self.memory_size)]
+        self.requires_states = required.get("states", False)
 
     def arrays(
         self, observations: Observations, masks: Masks
@@ -115,8 +88,8 @@ class ModelInterface:
         parts: list[Any] = list(returned) if isinstance(returned, tuple | list) else [returned]
         if not parts or len(parts) > 2 + bool(self.memory_size):
             raise ValueError(
-                f"{self.name} must return logits, (logits, values), or if it takes `memory`, "
-                f"(logits, values, memory); not {len(parts)} things"
+                f"{self.name} must return logits, (logits, values), or if it takes `memory` and "
+                f"has a `memory_size`, (logits, values, memory); not {len(parts)} things"
             )
         logits, values, memory = (parts + 2 * [None])[:3]
         actions = len(inputs["legal_rows"])
@@ -173,6 +146,28 @@ def _shape(output: Any) -> tuple[int, ...] | None:
 def _is_column(output: Any, length: int) -> bool:
     """`squeeze()` leaves one row's with no dimensions."""
     return _shape(output) in ((length,), (length, 1)) or (length == 1 and _shape(output) == ())
+
+
+def _parameters_of(model: Model) -> tuple[bool, dict[str, bool]]:
+    """Whether the first takes the observations, and by name, whether each is required."""
+    try:
+        forward = model.forward if isinstance(model, nn.Module) else model
+        parameters = list(inspect.signature(forward).parameters.values())
+    except ValueError:  # Compiled code may have no signature.
+        return True, {"observations": True}
+    # A network's one input goes by many names, `states` and `features` among them.
+    by_place = (
+        bool(parameters)
+        and parameters[0].kind != inspect.Parameter.KEYWORD_ONLY
+        and parameters[0].name not in _FEATURES + BY_ACTION
+        and all(each.name != "observations" for each in parameters[1:])
+    )
+    named = {
+        each.name: each.default is each.empty
+        for each in parameters[by_place:]
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    }
+    return by_place, {"observations": True} | named if by_place else named
 
 
 def _modules_of(model: Model) -> list[nn.Module]:

@@ -79,7 +79,7 @@ class TorchAgent(BasePolicy):
         rows = len(legal.starts)
         if model.memory_size:
             arrays["memory"] = self.memories.recall(turns)
-        if "states" in model.inputs and "states" not in model.optional:  # No seat may see them.
+        if model.requires_states:  # No seat may see them.
             arrays["states"] = np.zeros((rows, STATE.size), np.float32)
         with model.evaluating():
             return model(tensors(arrays, self._device), rows).numpy(), legal

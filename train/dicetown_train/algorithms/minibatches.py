@@ -58,6 +58,8 @@ class Samples:
         """Unroll the model along these sequences, from the memory that it had at their starts."""
         # With the longest first, those that go on are always the first so many.
         sequences = sequences[np.argsort((sequences < 0).sum(axis=1), kind="stable")]
+        if len(sequences) == 1 or ((sequences[0] >= 0) != (sequences[1] >= 0)).any():
+            sequences = np.vstack([sequences[0], sequences])  # Batch norm needs two rows a step.
         steps = [rows[rows >= 0] for rows in sequences.T if rows[0] >= 0]
         memory = None if self._memory is None else self._memory[self._tensor(steps[0])]
         logits, values = [], []

@@ -95,13 +95,12 @@ class FastLearner(Learner):
         threads, stop = self.recipe.threads, Event()
         with ThreadPoolExecutor(threads) as pool:
             each = pool.map if threads > 1 else map
-            self._module.eval()
             try:
-                rollouts = list(each(self._collect, range(threads), repeat(stop)))
+                with self._model.evaluating():
+                    rollouts = list(each(self._collect, range(threads), repeat(stop)))
             finally:  # Or Ctrl-C would wait for the threads to fill their rollouts.
                 stop.set()
             samples, explained = zip(*each(self._samples, rollouts), strict=True)
-            self._module.train()
             losses: list[Tensor] = []
             for parts in self._minibatches(samples):
                 gradients, found = zip(*each(self._gradients, parts), strict=True)
