@@ -12,9 +12,11 @@ from dicetown_agents.table.review import review
 from dicetown_agents.table.server import play_app
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import Voice
+from dicetown_agents.text import TextAgent
 from dicetown_env import Game, Rules
+from mock_llm import any_move
 from table_guests import SHORT, Opinionated, finished, own_moves, served, sit, voice
-from tabletop import Table, hand, sheriff
+from tabletop import Table, hand, miner, sheriff
 
 MARKUP = "</script><img src=x onerror=alert(1)>$data"
 LAPTOP, PHONE = {"width": 1280, "height": 740}, {"width": 390, "height": 844}
@@ -273,6 +275,22 @@ def test_names_stay_text(page):
         expect(page.locator("#advice")).to_contain_text(MARKUP)
         expect(page.locator(".seat-1 .name")).to_have_text(MARKUP)
         assert page.locator("img").count() == 0
+
+
+def test_table_talk_stays_text_at_the_table_and_in_a_replay(page, tmp_path):
+    talker = TextAgent(lambda messages: f"{any_move(messages)}\nSAY: {MARKUP}")
+    sitting = sit(Table(miner(), miner(), sheriff()).game, opponent=talker)
+    said = f'Seat 1 says "{MARKUP}".'
+    with served(play_app(sitting)) as client:
+        take_a_seat(page, client)
+        assert MARKUP not in page.inner_text("#story")
+        page.click("#confirm")
+        expect(page.locator("#story")).to_contain_text(said)
+        assert page.locator("img").count() == 0
+    open_replay(page, tmp_path, sitting.game, voice("greedy"))
+    page.get_by_role("button", name="Last").click()
+    expect(page.locator("#story")).to_contain_text(said)
+    assert page.locator("img").count() == 0
 
 
 def open_replay(page, tmp_path, game, policy, title="game.json"):

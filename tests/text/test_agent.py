@@ -1,7 +1,9 @@
 """TextAgent with a function, wherever an agent plays."""
 
 import json
+import signal
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from dicetown_agents.runner import TurnCounter
 from dicetown_agents.skills import Handover
 from dicetown_agents.table.review import review
 from dicetown_agents.table.terminal import replay_in_text
-from dicetown_agents.text import PROMPT_VERSION, Reply, TextAgent, Transcript
+from dicetown_agents.text import PROMPT_VERSION, Reply, TextAgent, Transcript, calls
 from dicetown_env import ACTION_NAMES, Game, Rules
 from mock_llm import any_move, listed
 from table_guests import finished, sit, voice
@@ -176,6 +178,36 @@ def test_calls_go_at_once_up_to_the_cap():
     assert most == 3
 
 
+@pytest.mark.parametrize("stalled", [False, True])
+def test_ctrl_c_starts_no_call_and_waits_only_so_long_for_those_in_flight(monkeypatch, stalled):
+    def call(item):
+        started.append(item)
+        if both.wait(60) == 0:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        released.wait(60)
+        ended.append(item)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def clock():  # It is first read once the interrupt has been noted.
+        if not stalled:
+            released.set()
+        return 0
+
+    started, ended, both, released = [], [], threading.Barrier(2), threading.Event()
+    monkeypatch.setattr(calls, "GRACE_SECONDS", 0 if stalled else 60)
+    monkeypatch.setattr(calls, "time", SimpleNamespace(monotonic=clock))
+    before = signal.signal(signal.SIGUSR1, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            calls.at_once(call, range(9), 2)
+        assert (sorted(started), len(ended)) == ([0, 1], 0 if stalled else 2)
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+        released.set()
+
+
 @pytest.mark.parametrize(
     ("failure", "message"),
     [("Hmm", "two bad replies in a row: no line"), (1, "must return text"), (KeyError, "KeyError")],
@@ -204,7 +236,7 @@ def test_a_stopped_evaluation_resumes_without_paying_twice(tmp_path):
 
     paid, limit = [], None
     whole = judged(TextAgent(fickle))
-    calls, paid, limit, path = len(paid), [], 30, tmp_path / "new/calls.jsonl"
+    needed, paid, limit, path = len(paid), [], 30, tmp_path / "new/calls.jsonl"
     with pytest.raises(KeyboardInterrupt):
         judged(TextAgent(fickle, transcript=path))
     with path.open("ab") as file:
@@ -214,7 +246,7 @@ def test_a_stopped_evaluation_resumes_without_paying_twice(tmp_path):
         resumed = judged(TextAgent(fickle, transcript=path))
         assert (records(resumed), resumed.to_dict()) == (records(whole), whole.to_dict())
         assert [json.loads(line)["messages"] for line in path.read_text().splitlines()] == paid
-        assert len(paid) == calls
+        assert len(paid) == needed
 
 
 @pytest.mark.parametrize("content", ["my notes", '{"score": 1}\n', '{"format": 2}\n', "[1]"])

@@ -164,6 +164,7 @@ def test_an_agent_holds_no_key():
         ("llm:mock@{url}", ["--llm-set", "cold"], "KEY=VALUE"),
         ("llm:mock@{url}", ["--llm-set", "stream=true"], "stream cannot be set"),
         ("llm:mock@{url}", ["--transcript", "."], "directory"),
+        ("llm:mock@{url}", ["--transcript", "t", "--csv", "./t"], "a path of its own"),
     ],
 )
 def test_a_mistake_costs_no_call(capsys, monkeypatch, tmp_path, name, flags, message):
@@ -173,6 +174,12 @@ def test_a_mistake_costs_no_call(capsys, monkeypatch, tmp_path, name, flags, mes
         error = run(capsys, "eval", name, *flags, status=1).err
     assert message in error
     assert (KEY in error, server.requests, list(tmp_path.iterdir())) == (False, [], [])
+
+
+def test_nothing_trains_against_a_model_by_accident(capsys):
+    with MockServer() as server:
+        assert "too many games" in run(capsys, "exploit", server.name, "--out", "x", status=1).err
+    assert server.requests == []
 
 
 def test_a_transcript_of_format_1_is_still_read(tmp_path):

@@ -1,16 +1,15 @@
 """An agent that plays by reading prompts and writing replies."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_agents.protocol import Actions, Turns
-from dicetown_agents.text.client import CONCURRENCY, ChatModel
+from dicetown_agents.text.calls import at_once
+from dicetown_agents.text.client import CONCURRENCY, ChatModel, ServerError
 from dicetown_agents.text.moves import is_bidding, left_to_offer
 from dicetown_agents.text.prompts import PROMPT_VERSION
 from dicetown_agents.text.question import Move, Question
@@ -27,6 +26,14 @@ MAX_CONCURRENCY = 512
 class NoMove(ValueError):
     """The reply function raised, or the user wants no random moves. `id` is as in `Turns.ids`."""
 
+    def __init__(self, message: str, id: int = -1) -> None:
+        super().__init__(message)
+        self.id = id
+
+
+class _Asked(NamedTuple):
+    question: Question
+    luck: int
     id: int
 
 
@@ -81,7 +88,8 @@ class TextAgent:
                 actions[row] = self._next_action(seat_id, *bid)
             else:
                 asked[row], luck = now, int(turns.keys[row])
-                questions.append((Question(view, events, luck, self._constrained), luck, seat_id))
+                question = Question(view, events, luck, self._constrained)
+                questions.append(_Asked(question, luck, seat_id))
         for (row, (seen, left)), move in zip(asked.items(), self._moves(questions), strict=True):
             if move.said:
                 turns.say(row, move.said)
@@ -97,38 +105,22 @@ class TextAgent:
             self._bids[seat_id] = _Bid(events, left - 1, actions[1:])
         return ACTION_INDEX[actions[0]]
 
-    def _moves(self, questions: Sequence[tuple[Question, int, int]]) -> list[Move]:
-        """After a failure or Ctrl-C no call starts, and those in flight end and are saved."""
-        stopped = threading.Event()
-
-        def move(asked: tuple[Question, int, int]) -> Any:
-            question, luck, seat_id = asked
-            try:
-                return self._move(question, luck, stopped)
-            except Exception as error:
-                stopped.set()
-                ours = isinstance(error, NoMove) or isinstance(self._reply, ChatModel)
-                failure = NoMove(str(error) if ours else f"{type(error).__name__}: {error}")
-                failure.id = seat_id
-                raise failure from error
-
+    def _moves(self, questions: Sequence[_Asked]) -> list[Move]:
         try:
-            if min(self._concurrency, len(questions)) <= 1:
-                return list(map(move, questions))
-            with ThreadPoolExecutor(self._concurrency) as threads:
-                try:
-                    return list(threads.map(move, questions))
-                finally:
-                    stopped.set()
+            return at_once(self._move, questions, self._concurrency)
         finally:
-            self.usage = sum((question.usage for question, *_ in questions), self.usage)
+            self.usage = sum((each.question.usage for each in questions), self.usage)
 
-    def _move(self, question: Question, luck: int, stopped: threading.Event) -> Move | None:
-        move = None
-        while move is None and not stopped.is_set():
-            move = question.answer(self._saved_or_new_reply(question, luck))
+    def _move(self, asked: _Asked) -> Move:
+        question, move = asked.question, None
+        try:
+            while move is None:
+                move = question.answer(self._saved_or_new_reply(question, asked.luck))
+        except Exception as error:
+            kind = "" if isinstance(error, ServerError) else f"{type(error).__name__}: "
+            raise NoMove(f"{kind}{error}", asked.id) from error
         if self._stops and question.usage.fallbacks:
-            raise NoMove(f"two bad replies in a row: {'; then '.join(question.faults)}")
+            raise NoMove(f"two bad replies in a row: {'; then '.join(question.faults)}", asked.id)
         return move
 
     def _saved_or_new_reply(self, question: Question, luck: int) -> Reply:
@@ -136,7 +128,7 @@ class TextAgent:
             extra = {"schema": question.schema} if self._constrained else {}
             reply = self._reply([dict(message) for message in question.messages], **extra)
             if not isinstance(reply, str | Reply | None):
-                raise NoMove(f"a reply function must return text, not {brief(reply)}")
+                raise TypeError(f"a reply function must return text, not {brief(reply)}")
             return reply if isinstance(reply, Reply) else Reply(reply or "")
 
         if self.transcript is None:

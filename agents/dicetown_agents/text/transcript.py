@@ -12,7 +12,7 @@ from dicetown_agents.text.prompts import PROMPT_VERSION
 from dicetown_agents.text.replies import Reply
 
 FORMAT = 1
-_LINE_START = b'{"format": '
+_LINE_START = f'{{"format": {FORMAT}, "key": "'.encode()
 _LOCK = threading.Lock()
 
 
@@ -27,13 +27,16 @@ class Transcript:
         with self.path.open("a+b") as file:  # A path that cannot be written must cost no call.
             file.seek(0)
             for number, line in enumerate(file, 1):
-                if not line.isspace() and not self._read(line, number):
-                    file.truncate(file.tell() - len(line))
-                elif not line.endswith(b"\n"):
+                whole = line.isspace() or self._read(line, number)
+                if line.endswith(b"\n"):
+                    continue
+                if whole:
                     file.write(b"\n")
+                else:
+                    file.truncate(file.tell() - len(line))
 
     def _read(self, line: bytes, number: int) -> bool:
-        """False for what a kill or a full disk left of the last line."""
+        """False for what a kill or a full disk left of a line."""
         try:
             call = json.loads(line)
             if call["format"] != FORMAT:
@@ -42,7 +45,7 @@ class Transcript:
                 )
             self._replies[call["key"]] = Reply(**call["reply"])
         except (ValueError, KeyError, TypeError) as error:
-            torn = isinstance(error, json.JSONDecodeError) and not line.endswith(b"\n")
+            torn = isinstance(error, json.JSONDecodeError)
             if torn and _LINE_START.startswith(line[: len(_LINE_START)]):
                 return False
             raise ValueError(

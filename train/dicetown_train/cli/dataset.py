@@ -19,6 +19,7 @@ from dicetown_train.cli.judging import (
     listed,
     playing,
 )
+from dicetown_train.cli.llm_flags import add_llm_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 
 
@@ -32,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_play_flags(parser)
     add("--resume", action="store_true", help="keep the games already played in --out")
     add("--json", action="store_true", help="print one JSON object and nothing else")
+    add_llm_flags(parser)
     add_rule_flags(parser)
 
 

@@ -200,6 +200,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
     paths += [file_to_write(p, args.overwrite) for p in (args.report, args.csv) if p is not None]
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError(f"--report, --csv and the {INDEX} of --save-games need different paths")
+    if args.transcript and Path(args.transcript).expanduser().resolve() in map(Path.resolve, paths):
+        raise ValueError("--transcript needs a path of its own, or its replies would be lost")
 
 
 def _saved(error: AgentError, folder: str | None) -> str:

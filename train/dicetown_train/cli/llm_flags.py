@@ -61,6 +61,8 @@ def with_llm_flags(spec: str, args: argparse.Namespace) -> Any:
     """An agent if `spec` names a language model, and else `spec`. All share one transcript."""
     if not names_a_model(spec):
         return spec
+    if "transcript_in_use" not in args:
+        raise ValueError("this command plays too many games for a language model")
     settings = {"temperature": 0} if getattr(args, "deterministic", False) else {}
     settings |= map(_setting, args.llm_set)
     model = ChatModel.named(spec, settings=settings, timeout=args.llm_timeout)

@@ -8,6 +8,7 @@ const SCENE_MS = {
   keep: 500,
   play: 2000,
   drink: 2000,
+  say: 3000,
   other: 850,
 };
 
@@ -94,7 +95,7 @@ async function recover(error) {
 }
 
 async function send(path, body) {
-  showPanel("waiting");
+  showPanel("waiting", html("p.note.slow", "The others are thinking…"));
   try {
     state = await ask(path, body);
   } catch (error) {
