@@ -5,6 +5,7 @@ import difflib
 import operator
 import re
 import reprlib
+import unicodedata
 from collections.abc import Collection, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any, TypeVar
@@ -50,7 +51,7 @@ def typed_word(text: str) -> str:
 
 def squashed(text: str) -> str:
     """What all ways to type a name share: `Nervous Joe` and `nervous_joe` give the same."""
-    return _SEPARATORS.sub("", text).lower()
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", text)).lower()
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -41,6 +41,7 @@ def test_a_choice_is_returned_as_the_list_spells_it():
     assert one_of("name", "aB", ["ab", "aB"]) == "aB"
     with pytest.raises(ValueError, match="one of ab, aB"):
         one_of("name", "AB", ["ab", "aB"])
+    assert one_of("card", "\uff42rute", ["brute"]) == "brute"  # A full-width letter.
     assert typed_word(" CPU ") == "cpu"
     assert Rules(edition="CLASSIC", bribery="Open") == Rules(edition="classic", bribery="open")
 
