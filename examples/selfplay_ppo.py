@@ -27,7 +27,7 @@ def parse_args() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--seed", type=int, default=0)
-    add("--steps", type=int, default=2_000_000, help="decisions to learn from")
+    add("--steps", type=int, default=1_500_000, help="decisions to learn from")
     add("--games", type=int, default=256, help="played side by side")
     add("--rollout", type=int, default=8192, help="decisions for each update")
     add("--minibatches", type=int, default=8)

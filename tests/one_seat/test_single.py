@@ -1,4 +1,5 @@
 import pickle
+import pydoc
 
 import gymnasium
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
-from dicetown_env import ACTION_INDEX, OBSERVATION, Game, IllegalAction
+from dicetown_agents import load_agent
+from dicetown_env import ACTION_INDEX, OBSERVATION, Game, IllegalAction, dicetown_v0
+from dicetown_env.rules import OPTIONS as OPTION_NAMES
 
 OPTIONS = [
     {},
@@ -156,3 +159,36 @@ def test_a_pickled_env_goes_on_alike():
     twin = pickle.loads(pickle.dumps(env))
     action = info["action_mask"].argmax()
     assert (env.step(action)[0] == twin.step(action)[0]).all()
+
+
+@pytest.mark.parametrize("start", [None, {"position": {"players": [{"nuggets": 3}] * 3}}])
+def test_it_gives_what_the_turn_based_form_gives_that_seat(start):
+    options = {"players": 3, "nuggets": 12, "reward": {"dense": 1, "dollars": 0.5}}
+    env, table = make(opponents="briber", **options), dicetown_v0.raw_env(mask="info", **options)
+    for seed in range(4):
+        observation, info = env.reset(seed=seed, options=start)
+        seen, rewards, ended = [observation], [], False
+        while not ended:
+            observation, reward, ended, _, info = env.step(info["action_mask"].argmax())
+            seen.append(observation), rewards.append(reward)
+        table.reset(seed=seed, options=start)
+        actions, told = iter(env.game.record()["actions"]), []
+        for name in table.agent_iter():
+            observation, reward, over, _, last_info = table.last()
+            if name == f"player_{env.seat}":
+                told.append((observation, reward, last_info["rank"]))
+            table.step(None if over else next(actions)[1])
+        observations, paid, ranks = zip(*told, strict=True)
+        assert np.array_equal(seen, observations)
+        assert rewards == pytest.approx([paid[0] + paid[1], *paid[2:]], abs=1e-5)
+        assert info["rank"] == ranks[-1]
+
+
+def test_a_notebook_shows_what_it_is_and_help_lists_the_options():
+    env = make(players=3, opponents=["expert", "random"])
+    assert repr(env) == "<OneSeatEnv: 3 players, against expert, random>"
+    assert repr(load_agent("miner")) == "<miner, a bot>"
+    assert all(
+        f"    {option}: " in pydoc.getdoc(type(env))
+        for option in ("opponents", "seat", *OPTION_NAMES)
+    )

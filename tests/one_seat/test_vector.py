@@ -18,6 +18,7 @@ TINY = {"nuggets": 1, "dollars": 0, "players": 2}
         {"players": 3, "cowboys": True, "opponents": ["random", "greedy"], "nuggets": 5},
         {"opponents": "random", "reward": "dense", "on_illegal": "random", "nuggets": 5},
         {"on_illegal": "lose", "reward": "dense", "seat": 1},
+        {"reward": {"win": 1, "nuggets": 0.1}, "on_illegal": "lose", "nuggets": 5},
         TINY,
     ],
 )

@@ -10,6 +10,7 @@ from dicetown_agents import SelfPlay, load_agent
 from dicetown_agents.ragged import Ragged
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, IllegalAction, Rules, dicetown_v0
+from dicetown_env.rewards import TERMS
 from guests import FirstLegal, Waits
 
 SHORT = {"nuggets": 5, "deeds": [1, 1, 1, 1, 1]}
@@ -58,7 +59,7 @@ def replayed(rules, reward, seed, moves):
     return seen, env.game.winner
 
 
-@pytest.mark.parametrize("reward", ["win", "rank", "score", "dense"])
+@pytest.mark.parametrize("reward", ["win", "rank", "score", "dense", dict.fromkeys(TERMS, 0.25)])
 def test_rollouts_equal_the_turn_based_env(reward):
     rules = [Rules(players=n, cowboys=n % 2 == 1, **SHORT) for n in (2, 3, 4, 5)] * 2
     learner, rival = Logged(), Logged()

@@ -1,11 +1,12 @@
 """For Stable-Baselines3 and sb3-contrib: a fast `VecEnv`, and their models as agents."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
 
+from dicetown_agents.play.options import SeatOptions, listing_options
 from dicetown_agents.play.seats import Opponents, Seats
 from dicetown_env import ACTION_NAMES
 from dicetown_env.compiler import Array
@@ -26,8 +27,9 @@ with needs_extra("train"):
 __all__ = ["DiceTownVecEnv", "ModelAgent", "load_model"]
 
 
+@listing_options
 class DiceTownVecEnv(VecEnv):
-    """Takes the keywords of `DiceTown-v0`. The info of a game that ended has `episode` too."""
+    """One seat in each of many games. The info of a game that ended has `episode` too."""
 
     def __init__(
         self,
@@ -36,7 +38,7 @@ class DiceTownVecEnv(VecEnv):
         *,
         seed: int | None = None,
         render_mode: str | None = None,
-        **options: Any,
+        **options: Unpack[SeatOptions],
     ) -> None:
         self._seats = Seats(num_envs, opponents, **options)
         self.render_mode = valid_render_mode(render_mode)

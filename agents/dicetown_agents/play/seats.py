@@ -22,6 +22,7 @@ from dicetown_env.envs.base import no_game
 from dicetown_env.envs.illegal import IllegalPolicy, forfeit_reward, stand_in
 from dicetown_env.envs.seeds import SeedSequence, derived_seed
 from dicetown_env.envs.starts import start_game
+from dicetown_env.rewards import Reward
 from dicetown_env.rules import valid_rules
 
 Opponents = AgentSpec | Sequence[AgentSpec]
@@ -49,7 +50,7 @@ class Seats:
         rules: Rules | None = None,
         *,
         seat: int | None = None,
-        reward: Any = "win",
+        reward: Reward = "win",
         on_illegal: str = "lose",
         max_episode_steps: int | None = None,
         **options: Any,

@@ -2,27 +2,32 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from dicetown_agents.play.options import listing_options
 from dicetown_agents.play.seats import Ending, Opponents, Seats
 from dicetown_env import Game, Rules
 from dicetown_env.actions import action_index
 from dicetown_env.checks import brief, valid_seed
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.envs.base import OutOfOrder, no_game
+from dicetown_env.envs.options import OnIllegal
 from dicetown_env.envs.spaces import vector_space
 from dicetown_env.render import RENDER_FPS, RENDER_MODES, close_window, render, valid_render_mode
+from dicetown_env.rewards import Reward
+from dicetown_env.rules import RuleOptions
 
 Observation = NDArray[np.float32]
 
 
+@listing_options
 class OneSeatEnv(gymnasium.Env[Observation, Any]):
-    """Takes the options of `Rules` as keywords. With no `seat`, one is drawn for each game."""
+    """One seat of Dice Town. Other agents play the rest between its steps."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": RENDER_FPS}  # noqa: RUF012
 
@@ -32,10 +37,10 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         rules: Rules | None = None,
         *,
         seat: int | None = None,
-        reward: Any = "win",
-        on_illegal: str = "lose",
+        reward: Reward = "win",
+        on_illegal: OnIllegal = "lose",
         render_mode: str | None = None,
-        **options: Any,
+        **options: Unpack[RuleOptions],
     ) -> None:
         self._seats = Seats(
             1, opponents, rules, seat=seat, reward=reward, on_illegal=on_illegal, **options

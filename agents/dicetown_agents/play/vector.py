@@ -1,12 +1,13 @@
 """What `gymnasium.make_vec` builds: many one-seat games over one Batch, with no subprocesses."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from dicetown_agents.play.options import SeatOptions, listing_options
 from dicetown_agents.play.seats import Ending, Opponents, Seats, Seeds
 from dicetown_env import ACTION_NAMES
 from dicetown_env.checks import one_of, valid_seed
@@ -21,8 +22,9 @@ _AUTORESET_MODES = {
 }
 
 
+@listing_options
 class OneSeatVectorEnv(VectorEnv[Array, Array, Array]):
-    """Takes the keywords of `OneSeatEnv`, and Gymnasium's `autoreset_mode` and `max_episode_steps`.
+    """One seat in each of many games. It also takes `autoreset_mode` and `max_episode_steps`.
 
     By default a game that ends is replaced in the same step; `final_obs` and `final_info` describe
     it.
@@ -42,7 +44,7 @@ class OneSeatVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         disable_env_checker: bool | None = None,  # `make_vec` passes it on. There is no checker.
-        **options: Any,
+        **options: Unpack[SeatOptions],
     ) -> None:
         if render_mode is not None:
             self.render_mode = one_of("render_mode", render_mode, ("ansi", "rgb_array"))

@@ -58,8 +58,7 @@ class Runner:
         for slot in self._replayed.keys() & slots.tolist():
             del self._replayed[slot]
         if isinstance(games, list):
-            batch.reset(np.zeros(batch.size, np.uint64), where)
-            batch.step_by(lambda tables, _: tables.put(slots, [g.table[0] for g in games]), where)
+            batch.load(games, where)
             self._replayed |= {int(s): (g.copy(), 0) for s, g in zip(slots, games, strict=True)}
         else:
             seeds = np.zeros(batch.size, np.uint64)

@@ -18,6 +18,7 @@ from dicetown_env import Batch, Rules
 from dicetown_env.checks import brief, flag, one_of, valid_seed, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_PLAYERS
+from dicetown_env.rewards import Reward
 
 MAX_STEPS = 2**22  # A rollout takes 2.7 KB a row.
 DEFAULT_GAMES = 256
@@ -39,7 +40,7 @@ class SelfPlay:
         rules: Rules | Sequence[Rules] | None = None,
         games: int | None = None,
         opponents: Any = SELF,
-        reward: Any = "win",
+        reward: Reward = "win",
         seed: int = 0,
         *,
         states: bool = False,
