@@ -10,6 +10,7 @@ BRIEF = {
     "tianshou_ppo.py": ["--steps", 4096],
     "rllib_ppo.py": ["--steps", 4000],
     "openspiel_ismcts.py": ["--simulations", 10, "--games", 4],
+    "selfplay_ppo.py": ["--steps", 20_000],  # It is judged against greedy.
 }
 
 
@@ -20,6 +21,6 @@ def test_it_runs(script, tmp_path):
 
 @pytest.mark.learning
 @pytest.mark.parametrize("script", BRIEF)
-def test_it_beats_random(script, tmp_path):
+def test_it_learns(script, tmp_path):
     (lowest,) = lowest_win_rates(script, tmp_path)
     assert lowest > 0.6
