@@ -183,8 +183,8 @@ def recipe_page() -> str:
 # Recipe keys
 
 Generated from the code by `make docs`. See [training.md](training.md) for how to use recipes.
-`skill`, `variants`, `win_share`, `ppo.critic_lambda`, `[imitation]` and the opponent `self` need
-`trainer = "fast"`. Without an `[imitation]` table there is no imitation.
+`processes`, `skill`, `variants`, `win_share`, `ppo.critic_lambda`, `[imitation]` and the opponent
+`self` need `trainer = "fast"`. Without an `[imitation]` table there is no imitation.
 
 {setting_table(recipe.Recipe)}
 {tables}"""

@@ -1,6 +1,6 @@
 """Our PPO, for any model: collect with `SelfPlay`, then descend on the clipped objective.
 
-Each thread has games of its own, and gives its part of every minibatch's gradient.
+Each thread of each process has games of its own, and gives its part of every minibatch's gradient.
 """
 
 import copy
@@ -31,6 +31,7 @@ from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Figures, Learner
 from dicetown_train.algorithms.minibatches import Minibatch, Samples
 from dicetown_train.algorithms.optimizers import make_optimizers
+from dicetown_train.algorithms.peers import ALONE, Peers
 from dicetown_train.models.building import build_model
 from dicetown_train.recipes.recipe import Recipe, scheduled
 
@@ -42,7 +43,8 @@ Part = tuple[Samples, Array]  # The sequences that one thread's rollout gives to
 class FastLearner(Learner):
     network = "hands"
 
-    def __init__(self, recipe: Recipe, league: League, seed: int) -> None:
+    def __init__(self, recipe: Recipe, league: League, seed: int, peers: Peers = ALONE) -> None:
+        self._peers = peers
         self.recipe, self._league, self._device = recipe, league, resolve_device(recipe.device)
         self._template = build_model(recipe)  # It stays on the CPU, for frozen copies.
         self._module = copy.deepcopy(self._template).to(self._device)
@@ -62,7 +64,7 @@ class FastLearner(Learner):
     def _self_play(self, thread: int, seed: int) -> SelfPlay:
         recipe = self.recipe
         return SelfPlay(
-            recipe.rules_by_game()[thread :: recipe.threads],
+            recipe.rules_by_game()[self._peers.rank :: self._peers.size][thread :: recipe.threads],
             reward=recipe.reward,
             seed=seed,
             states="states" in self._model.inputs,
@@ -110,7 +112,7 @@ class FastLearner(Learner):
             self._episodes.add(rollout)
         figures = dict(zip(_FIGURES, torch.stack(losses).mean(0).tolist(), strict=True))
         figures["explained_variance"] = float(np.mean(explained))
-        return sum(map(len, rollouts)), figures | self._episodes.means()
+        return self._peers.total(sum(map(len, rollouts))), figures | self._episodes.means()
 
     def _collect(self, thread: int, stop: Event) -> Rollout:
         play, ppo = self._games[thread], self.recipe.ppo
@@ -128,7 +130,7 @@ class FastLearner(Learner):
     def _minibatches(self, samples: tuple[Samples, ...]) -> list[list[Part]]:
         ppo, parts = self.recipe.ppo, list[Part]()
         count = math.ceil(ppo.rollout * self._parts / (ppo.minibatch * len(samples)))
-        rows = ppo.minibatch // self._parts
+        rows = ppo.minibatch // (self._parts * self._peers.size)
         for _ in range(ppo.epochs):
             drawn = [of.shuffled(count, rows, self._stream) for of in samples]
             for picks in zip(*drawn, strict=True):
@@ -172,6 +174,7 @@ class FastLearner(Learner):
     def _descend(self, gradients: tuple[tuple[Tensor, ...], ...]) -> None:
         for parameter, *by_part in zip(self.parameters.values(), *gradients, strict=True):
             parameter.grad = torch.stack(by_part).mean(0)
+        self._peers.average_gradients(self.parameters.values())
         torch.nn.utils.clip_grad_norm_(self.parameters.values(), self.recipe.ppo.max_grad_norm)
         for optimizer in self.optimizers:
             optimizer.step()

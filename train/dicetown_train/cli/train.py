@@ -61,10 +61,13 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError(f"there is no run to resume in {out}: it has no recipe.toml")
     recipe = load_recipe(source, overrides)
     with needs_extra("train"):  # Only now, so that a mistake in a recipe is reported at once.
+        from dicetown_train.runs.launching import launched
         from dicetown_train.runs.training import train
 
     with prints_sent_to_stderr():
         history = train(recipe, out, resume=args.resume, progress=True)
+    if launched().rank > 0:
+        return
     best = max(reversed(history), key=lambda row: row["win_rate"])
     if args.json:
         print(json.dumps({"out": str(out), "best": best, "latest": history[-1]}))

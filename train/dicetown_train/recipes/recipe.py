@@ -208,8 +208,14 @@ class Recipe(Section):
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
         description="`cpu`, `cuda`, `cuda:N` or `mps`; `auto` takes a CUDA GPU if there is one.",
     )
+    processes: int = Field(
+        default=1, ge=1, le=1024, description="They share the games and each minibatch."
+    )
     threads: int = Field(
-        default=1, ge=1, le=256, description="CPU threads. With `sb3`, only PyTorch uses them."
+        default=1,
+        ge=1,
+        le=256,
+        description="CPU threads in each. With `sb3`, only PyTorch uses them.",
     )
     reward: Annotated[Any, PlainValidator(valid_reward)] = Field(
         default="dense", description="`win`, `rank`, `score`, `dense`, or terms by weight."
@@ -260,12 +266,13 @@ class Recipe(Section):
             raise ValueError(f"ppo.minibatch must be at most ppo.rollout ({self.ppo.rollout})")
         if self.ppo.rollout < 8 * self.ppo.games:
             raise ValueError(f"ppo.rollout must be at least 8 times ppo.games ({self.ppo.games})")
-        if self.threads > min(self.ppo.games, self.ppo.minibatch):
-            raise ValueError("threads must be at most ppo.games and ppo.minibatch")
+        if self.processes * self.threads > min(self.ppo.games, self.ppo.minibatch):
+            raise ValueError("processes times threads must be at most ppo.games and ppo.minibatch")
         if self.skill == "keep" and self.imitation and not self.imitation.keeps:
             raise ValueError('with skill = "keep", imitation.keeps = false leaves nothing to copy')
         fast_only = {
             "model": self.model != "hands" or self.model_options,
+            "processes": self.processes > 1,
             "skill": self.skill,
             "variants": self.variants,
             "imitation": self.imitation,

@@ -25,7 +25,7 @@ from dicetown_train.runs.messages import command, warning_if_unwritable
 
 CHECKPOINT_FORMAT = 1
 RECIPE, CHECKPOINT, PROGRESS = "recipe.toml", "checkpoint.safetensors", "progress.csv"
-MAY_CHANGE = ("steps", "device", "threads")  # On resuming.
+MAY_CHANGE = ("steps", "device", "processes", "threads")  # On resuming.
 _KIND = "Dice Town checkpoint"
 _LIBRARIES = ("torch", "numpy", "numba", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"

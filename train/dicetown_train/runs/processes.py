@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any
@@ -16,42 +16,57 @@ from dicetown_agents.evaluation.workers import ONE_THREAD
 _GRACE_SECONDS = 20  # To write a checkpoint in. Schedulers commonly kill after 30.
 
 
+class Process:
+    """It gets SIGTERM when it is stopped, or when the process that started it ends in any way."""
+
+    def __init__(self, function: Callable[[Any], Any], task: Any) -> None:
+        self.pipe, theirs = Pipe()
+        self._process = LokyProcess(target=_work, args=(function, task, theirs), env=ONE_THREAD)
+        self._process.start()
+        theirs.close()
+
+    def result(self) -> Any:
+        """What the function returned, or a ChildProcessError if it never did."""
+        try:
+            return self.pipe.recv()
+        except (EOFError, ConnectionError):
+            self.join()
+            return ChildProcessError(f"its process died, with status {self._process.exitcode}")
+
+    def join(self) -> None:
+        self._process.join(_GRACE_SECONDS)
+
+
+def ended(processes: Collection[Process], seconds: float | None = None) -> list[Process]:
+    """Those that have a result, as soon as one does."""
+    ready = wait([process.pipe for process in processes], seconds)
+    return [process for process in processes if process.pipe in ready]
+
+
+def stop(processes: Collection[Process]) -> None:
+    for process in processes:
+        process.pipe.close()
+    for process in processes:
+        process.join()
+
+
 def in_processes(
     function: Callable[[Any], Any], tasks: Sequence[Any], at_once: int
 ) -> Generator[tuple[int, Any], None, None]:
-    """Each task's index and result as it ends, with a ChildProcessError if its process died.
-
-    When this is closed, or its own process ends in any way, those still running get SIGTERM.
-    """
+    """Each task's index and result, as it ends."""
     waiting = list(enumerate(tasks))[::-1]
-    running: dict[Any, tuple[int, Any]] = {}
+    running: dict[Process, int] = {}
     try:
         while waiting or running:
             while waiting and len(running) < at_once:
                 index, task = waiting.pop()
-                ours, theirs = Pipe()
-                process = LokyProcess(target=_work, args=(function, task, theirs), env=ONE_THREAD)
-                process.start()
-                running[ours] = index, process
-                theirs.close()
-            pipe: Any = wait(list(running))[0]
-            index, process = running[pipe]
-            try:
-                result = pipe.recv()
-            except (EOFError, ConnectionError):
-                process.join(_GRACE_SECONDS)
-                result = ChildProcessError(f"its process died, with status {process.exitcode}")
-            _end({pipe: running.pop(pipe)})
-            yield index, result
+                running[Process(function, task)] = index
+            for process in ended(running):
+                result = process.result()
+                stop([process])
+                yield running.pop(process), result
     finally:
-        _end(running)
-
-
-def _end(running: dict[Any, tuple[int, Any]]) -> None:
-    for pipe in running:
-        pipe.close()
-    for _, process in running.values():
-        process.join(_GRACE_SECONDS)
+        stop(running)
 
 
 def _work(function: Callable[[Any], Any], task: Any, pipe: Connection) -> None:

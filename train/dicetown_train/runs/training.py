@@ -15,9 +15,11 @@ from dicetown_env.envs.seeds import derived_seed
 from dicetown_env.files import write_atomically
 from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Diverged, Learner, under
+from dicetown_train.algorithms.peers import ALONE, PeerLost, Peers
 from dicetown_train.recipes.recipe import Recipe
 from dicetown_train.runs.folder import History, Progress, RunFolder, locked
 from dicetown_train.runs.interrupts import Interrupts
+from dicetown_train.runs.launching import joined, launched
 from dicetown_train.runs.messages import command, progress_bar, say
 
 
@@ -36,11 +38,28 @@ def train(
     `model`, such as a class of yours, replaces the recipe's.
     """
     recipe = recipe if model is None else recipe.with_model(model)
-    folder = RunFolder(out)
-    folder.check(recipe, resume)  # Or the lock would be left in a folder that is not ours.
-    with locked(folder.path), limited_threads(recipe):
-        folder.check(recipe, resume)
-        return _Run(recipe, folder, folder.load_checkpoint()).finish(progress)
+    folder, place = RunFolder(out), launched()
+    if place.size > 1:
+        recipe = Recipe.model_validate(dict(recipe) | {"processes": place.size})
+    if place.rank == 0:
+        folder.check(recipe, resume)  # Or the lock would be left in a folder that is not ours.
+    with joined(recipe, _follow) as peers:
+        if peers.rank > 0:
+            return _follow(recipe, peers)
+        with locked(folder.path), limited_threads(recipe):
+            folder.check(recipe, resume)
+            run = _Run(recipe, folder, folder.load_checkpoint(), peers)
+            return peers.from_leader(run.finish(progress))
+
+
+def _follow(recipe: Recipe, peers: Peers) -> History:
+    """Play and learn beside rank 0, which alone evaluates, and reads and writes the folder."""
+    settings, checkpoint = peers.from_leader()
+    if settings != recipe.settings() | {"device": settings["device"]}:
+        raise ValueError(f"process {peers.rank} was given another recipe than process 0")
+    with limited_threads(recipe):
+        _Run(recipe, RunFolder(""), checkpoint, peers).follow()
+    return peers.from_leader()
 
 
 @contextmanager
@@ -54,7 +73,7 @@ def limited_threads(recipe: Recipe) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def new_learner(recipe: Recipe, league: League, seed: int) -> Learner:
+def new_learner(recipe: Recipe, league: League, seed: int, peers: Peers = ALONE) -> Learner:
     torch.manual_seed(seed)
     if recipe.trainer == "sb3":
         from dicetown_train.algorithms.maskable import MaskableLearner
@@ -62,19 +81,24 @@ def new_learner(recipe: Recipe, league: League, seed: int) -> Learner:
         return MaskableLearner(recipe, league, seed)
     from dicetown_train.algorithms.ppo import FastLearner
 
-    return FastLearner(recipe, league, seed)
+    return FastLearner(recipe, league, seed, peers)
 
 
 class _Run:
     def __init__(
-        self, recipe: Recipe, folder: RunFolder, checkpoint: tuple[Weights, Progress] | None
+        self,
+        recipe: Recipe,
+        folder: RunFolder,
+        checkpoint: tuple[Weights, Progress] | None,
+        peers: Peers = ALONE,
     ) -> None:
-        self.recipe, self.folder = recipe, folder
+        self.recipe, self.folder, self._peers = recipe, folder, peers
         tensors, self.progress = checkpoint or ({}, Progress())
         load_agent(recipe.evaluation.opponents)
         seed = derived_seed(recipe.seed, "training", self.progress.steps)
+        seed = derived_seed(seed, "process", peers.rank) if peers.rank else seed
         self.league = League(recipe, seed)
-        self.learner = learner = new_learner(recipe, self.league, seed)
+        self.learner = learner = new_learner(recipe, self.league, seed, peers)
         if checkpoint:
             learner.load_weights(under(tensors, "weights"))
             learner.load_optimizer_state(under(tensors, "optimizer"))
@@ -86,6 +110,8 @@ class _Run:
 
     def finish(self, show: bool) -> History:
         recipe, progress = self.recipe, self.progress
+        state = self._state()
+        self._peers.from_leader((recipe.settings(), (state, progress)))
         if progress.steps:  # A crash may have come between the checkpoint and these.
             self._publish(self.learner.weights())
         if self._done():
@@ -94,12 +120,11 @@ class _Run:
         log = SummaryWriter(str(self.folder.path / "tensorboard"), purge_step=progress.steps + 1)
         with Interrupts() as interrupts, closing(log), progress_bar(show) as bar:
             task = bar.add_task("Training", total=recipe.steps, completed=progress.steps)
-            state = self._state()
             while not self._done():
                 try:
                     with interrupts.allowed():
                         steps, seconds, figures = self._improve()
-                except KeyboardInterrupt:  # The learner may be halfway through an update.
+                except (KeyboardInterrupt, PeerLost):  # The update may be half done.
                     self._stop(state)
                     raise
                 progress.steps += steps
@@ -116,21 +141,30 @@ class _Run:
                 bar.update(task, completed=progress.steps)
         return progress.history
 
+    def follow(self) -> None:
+        done = self._done()
+        while not done:
+            self.progress.steps += self._update()[0]
+            done = self.progress.steps >= self.recipe.steps
+
     def _done(self) -> bool:
         return self.progress.steps >= self.recipe.steps and self.progress.evaluated
 
     def _improve(self) -> tuple[int, float, dict[str, float]]:
         """One update, and an evaluation if one is due. Return its steps, seconds and figures."""
         recipe, before, started = self.recipe, self.progress.steps, time.perf_counter()
-        self.league.keep_up(self.learner, before)
         try:
-            steps, figures = self.learner.improve(before / recipe.steps)
+            steps, figures = self._update()
         except Diverged:
             raise Diverged(self._advice()) from None
         seconds, every = time.perf_counter() - started, recipe.evaluation.every
         if (before + steps) // every > before // every or before + steps >= recipe.steps:
             figures = self._evaluate() | figures
         return steps, seconds, figures | {"steps_per_second": steps / seconds}
+
+    def _update(self) -> tuple[int, dict[str, float]]:
+        self.league.keep_up(self.learner, self.progress.steps)
+        return self.learner.improve(self.progress.steps / self.recipe.steps)
 
     def _advice(self) -> str:
         ppo = self.recipe.ppo

@@ -1,0 +1,101 @@
+"""Data-parallel training, with gloo on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+import torch
+
+from dicetown_train.algorithms.peers import PeerLost
+from dicetown_train.runs import training
+from dicetown_train.runs.folder import RunFolder
+from dicetown_train.runs.launching import joined
+from dicetown_train.runs.training import limited_threads, train
+from tiny_runs import tiny, tiny_flags
+
+
+def test_processes_play_different_games_and_learn_the_same_weights(tmp_path):
+    def learn(recipe, peers):
+        parameter = torch.zeros(2, 3).T.requires_grad_()
+        parameter.grad = torch.arange(6.0).reshape(2, 3).T * (1 + peers.rank)
+        peers.average_gradients([parameter])
+        with limited_threads(recipe):
+            alone = training._Run(recipe, RunFolder(""), None)
+            checkpoint = alone._state(), alone.progress
+            run = training._Run(recipe, RunFolder(""), checkpoint, peers)
+            steps, figures = run._update()
+        np.savez(
+            tmp_path / f"{peers.rank}",
+            mean=parameter.grad,
+            steps=steps,
+            entropy=figures["entropy"],
+            weights=np.concatenate([each.ravel() for each in run.learner.weights().values()]),
+            before=np.concatenate([each.ravel() for each in alone.learner.weights().values()]),
+        )
+        peers.total(0)  # Both files are written.
+        return [np.load(tmp_path / f"{rank}.npz") for rank in range(2)]
+
+    recipe = tiny(processes=2)
+    with joined(recipe, learn) as peers:
+        listening = [c.laddr.ip for c in psutil.Process().net_connections() if c.status == "LISTEN"]
+        first, second = learn(recipe, peers)
+    assert set(listening) <= {"127.0.0.1", "::1"}
+    assert first["mean"].tolist() == second["mean"].tolist() == [[0, 4.5], [1.5, 6], [3, 7.5]]
+    assert 0.8 < first["steps"] / recipe.ppo.rollout == second["steps"] / recipe.ppo.rollout < 1.3
+    assert first["entropy"] != second["entropy"]
+    assert np.array_equal(first["weights"], second["weights"])
+    assert not np.array_equal(first["weights"], first["before"])
+
+
+def test_a_dead_process_stops_the_run_which_resumes_with_fewer(tmp_path, monkeypatch):
+    real, others = training._Run._improve, set(psutil.Process().children())
+
+    def improve(run):
+        if run.progress.steps > 1000:
+            for child in set(psutil.Process().children()) - others:
+                if "popen_loky" in " ".join(child.cmdline()):
+                    child.kill()
+        return real(run)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(training._Run, "_improve", improve)
+        with pytest.raises(PeerLost) as lost:
+            train(tiny(processes=2), tmp_path)
+    assert lost.value.__notes__ == [f"Process 1: its process died, with status -{signal.SIGKILL}"]
+    assert 1000 < RunFolder(tmp_path).load_checkpoint()[1].steps < 2000
+    assert train(tiny(), tmp_path, resume=True)[-1]["steps"] >= 3000
+
+
+def test_a_launcher_may_start_the_processes(tmp_path):
+    # As with torchrun, the launcher holds the store. This one listens on loopback alone.
+    listener = socket.create_server(("127.0.0.1", 0))
+    port = listener.getsockname()[1]
+    store = torch.distributed.TCPStore(
+        "127.0.0.1", port, is_master=True, master_listen_fd=listener.detach()
+    )
+    place = {
+        "MASTER_ADDR": store.host,
+        "MASTER_PORT": str(port),
+        "TORCHELASTIC_USE_AGENT_STORE": "True",
+        "GLOO_SOCKET_IFNAME": "lo",
+    }
+    command = [sys.executable, "-m", "dicetown_train", "train", "league", *tiny_flags(), "--json"]
+    processes = [
+        subprocess.Popen(
+            [*command, f"--out={tmp_path / rank}"],
+            env=os.environ | place | {"RANK": rank, "WORLD_SIZE": "2"},
+            stdout=subprocess.PIPE,
+        )
+        for rank in "01"
+    ]
+    first, second = (process.communicate()[0] for process in processes)
+    assert [process.returncode for process in processes] == [0, 0]
+    assert (json.loads(first)["latest"]["steps"] >= 3000, second) == (True, b"")
+    assert [path.name for path in tmp_path.iterdir()] == ["0"]
+    assert RunFolder(tmp_path / "0").recipe().processes == 2
