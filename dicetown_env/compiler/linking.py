@@ -8,7 +8,10 @@ import gc
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, typed_passes, untyped_passes
+
+# These are for comprehensions and arithmetic on whole arrays, and a part may not allocate.
+_ARRAY_PASSES = (untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites)
 
 
 class _Part(codegen.JITCodeLibrary):
@@ -42,10 +45,24 @@ class _Whole(codegen.JITCodeLibrary):
         super().finalize()
 
 
+class _Unprinted(tuple[Any, ...]):
+    """Numba prints the arguments' types before every pass, and a record's takes long."""
+
+    def __str__(self) -> str:
+        return "(...)"
+
+
 class PartCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [each for each in pipeline.passes if each[0] not in _ARRAY_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         state = self.state
         state.library = _Part(state.targetctx.codegen(), function.__qualname__)
+        state.args = _Unprinted(state.args)
         state.flags.no_compile = True
         result = super().compile_extra(function)._replace(entry_point=object())  # Only a key.
         state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])

@@ -151,12 +151,12 @@ def step(
                     slot.seed = derive(slot.key, slot.games_played)
                     _start(games, index, laid_tables, slot, weights)
                 actors[index] = game.actor
-                prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
                 seat = max(game.actor, 0)
                 prefetch(game.memory, seat, _MEMORY_BYTES)
                 write_mask(game.players[seat], masks[index])
                 legal_counts[index] = _write_legal(game.players[seat], legal[index])
                 look(game, seat, sight)
+                prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
                 write_observation(numbers, observations[index])
         working = crew.leave_job(board, thread, job, finished)
 
