@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from timing import in_turn, ratio
 
-from dicetown_env.kernels.crew import Crew
+from dicetown_env.kernels.worker_pool import WorkerPool
 from dicetown_train.bench import batch_loop, rate
 
 
@@ -26,7 +26,7 @@ class PlainPool:
         if not self._jobs:
             for share in self._shares:
                 own = [a[share] if self._is_by_slot(a) else a for a in arguments]
-                self._jobs.append(partial(Crew(1, share.stop - share.start).run, kernel, own))
+                self._jobs.append(partial(WorkerPool(1, share.stop - share.start).run, kernel, own))
         helpers = [self._pool.submit(job) for job in self._jobs[1:]]
         self._jobs[0]()
         for helper in helpers:
@@ -39,7 +39,7 @@ class PlainPool:
 def main() -> None:
     print("\n| Games, 2 threads | Decisions/s over a plain pool's |\n|--:|--:|")
     for size in (256, 1024, 4096):
-        with patch("dicetown_env.batch.Crew", PlainPool):
+        with patch("dicetown_env.batch.WorkerPool", PlainPool):
             plain = batch_loop(size, 2)
         rates = in_turn(partial(rate, batch_loop(size, 2)), partial(rate, plain))
         print(f"| {size:,} | {ratio(*rates)} |", flush=True)

@@ -20,7 +20,7 @@ from dicetown_env.encoding.truth import STATE
 from dicetown_env.game import Game
 from dicetown_env.kernels import batch as kernels
 from dicetown_env.kernels import game as game_kernels
-from dicetown_env.kernels.crew import Crew
+from dicetown_env.kernels.worker_pool import WorkerPool
 from dicetown_env.rewards import Reward, valid_reward, weights_of
 from dicetown_env.rules import Rules, brief_rules, valid_rules
 from dicetown_env.tables import copy_of, laid_table, rules_in
@@ -50,7 +50,7 @@ class Batch:
         self.size = size = len(self.rules)
         self._reward = valid_reward(reward)
         self._restart = flag("restart", restart)
-        self._crew = Crew(whole_number("threads", threads, 1, MAX_THREADS), size)
+        self._workers = WorkerPool(whole_number("threads", threads, 1, MAX_THREADS), size)
         distinct: dict[Rules, int] = {}
         tables = [distinct.setdefault(rules, len(distinct)) for rules in self.rules]
         self.players = max(rules.players for rules in distinct)
@@ -262,7 +262,7 @@ class Batch:
             return self._rewards.copy(), self._done.copy()
 
     def _run(self) -> None:
-        self._crew.run(kernels.step, (self._weights, self._restart, *self._arrays))
+        self._workers.run(kernels.step, (self._weights, self._restart, *self._arrays))
 
     def one_per_slot(self, name: str, values: Any, kinds: str) -> Array:
         """`values` as an array of one of NumPy's `kinds`, or an error that names `name`."""
@@ -289,13 +289,13 @@ class Batch:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ("rules", "size", "players", "_reward", "_restart", "_crew")
+        kept = ("rules", "size", "players", "_reward", "_restart", "_workers")
         contents = [array.view(np.uint8) for array in self._arrays]
         return {name: getattr(self, name) for name in kept} | {"contents": contents}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         contents = state.pop("contents")
-        self.__dict__.update(state, _crew=copy.copy(state["_crew"]))
+        self.__dict__.update(state, _workers=copy.copy(state["_workers"]))
         self._allocate(len(set(self.rules)))
         for array, content in zip(self._arrays, contents, strict=True):
             array.view(np.uint8)[:] = content

@@ -33,7 +33,7 @@ from dicetown_env.encoding.observation import (
 from dicetown_env.encoding.rewards import open_accounts, pay_rewards
 from dicetown_env.encoding.sight import SIGHT
 from dicetown_env.encoding.truth import SECRETS, SECRETS_SIZE, uncover, write_secrets
-from dicetown_env.kernels import crew
+from dicetown_env.kernels import worker_pool
 
 # In place of an action:
 START = -1  # Start the game of the slot's seed.
@@ -120,13 +120,15 @@ def step(
     sight = as_record(numbers, SIGHT)
     working = True
     while working:
-        job, finished = crew.join_job(board, thread), 0
-        for attempt in range(crew.shifts_on(board)):
-            shift = crew.claim(board, thread, job, attempt)
+        job, finished = worker_pool.join_job(board, thread), 0
+        for attempt in range(worker_pool.shifts_on(board)):
+            shift = worker_pool.claim(board, thread, job, attempt)
             if shift < 0:
                 continue
             finished += 1
-            for index in range(shift * crew.SHIFT, min((shift + 1) * crew.SHIFT, len(games))):
+            for index in range(
+                shift * worker_pool.SHIFT, min((shift + 1) * worker_pool.SHIFT, len(games))
+            ):
                 game, slot, action = games[index], slots[index], actions[index]
                 done[index] = False
                 for seat in range(rewards.shape[1]):
@@ -158,7 +160,7 @@ def step(
                 look(game, seat, sight)
                 prefetch(games, min(index + 1, len(games) - 1), _BUSY_BYTES)
                 write_observation(numbers, observations[index])
-        working = crew.leave_job(board, thread, job, finished)
+        working = worker_pool.leave_job(board, thread, job, finished)
 
 
 @kernel(nogil=True, allocates=False)

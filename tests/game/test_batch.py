@@ -195,14 +195,17 @@ def test_bad_calls_are_named_and_change_nothing(call, named):
 
 def test_a_second_thread_waits_for_a_step_to_end(monkeypatch):
     batch, finished = Batch(size=4), []
-    run, reader = batch._crew.run, threading.Thread(target=lambda: finished.append(batch.states()))
+    run, reader = (
+        batch._workers.run,
+        threading.Thread(target=lambda: finished.append(batch.states())),
+    )
 
     def run_with_a_reader(*arguments):
         reader.start()
         reader.join(0.1)
         run(*arguments)
 
-    monkeypatch.setattr(batch._crew, "run", run_with_a_reader)
+    monkeypatch.setattr(batch._workers, "run", run_with_a_reader)
     batch.step(batch.legal[:, 0])
     reader.join()
     assert (finished[0] == batch.states()).all()

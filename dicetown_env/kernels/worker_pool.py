@@ -71,7 +71,7 @@ def leave_job(board: Array, thread: int, job: int, finished: int) -> bool:
     return False
 
 
-class Crew:
+class WorkerPool:
     """Helper threads start at first use, and again in a forked or unpickled copy."""
 
     def __init__(self, threads: int, slots: int) -> None:
@@ -96,5 +96,5 @@ class Crew:
                     )
         kernel(self._board, CALLER, *arguments)
 
-    def __reduce__(self) -> tuple[type["Crew"], tuple[int, int]]:
-        return Crew, self._made_from
+    def __reduce__(self) -> tuple[type["WorkerPool"], tuple[int, int]]:
+        return WorkerPool, self._made_from
