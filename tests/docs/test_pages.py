@@ -81,7 +81,7 @@ def test_commands_exist(page):
         "python": check_python,
     }
     for program, *arguments in commands(page):
-        if program != "source":
+        if program not in ("source", "llama-server"):  # Those are not ours.
             checks[program](arguments)
 
 
