@@ -38,7 +38,8 @@ def at_once(call: Callable[[Item], Answer], items: Sequence[Item], most: int) ->
         for done in workers:
             threading.Thread(target=work, args=[done], daemon=True).start()
         for done in workers:
-            done.wait()
+            while not done.wait(0.1):  # A wait with no end can sleep through a signal.
+                pass
     except KeyboardInterrupt as interrupt:
         failures.append(interrupt)
         deadline = time.monotonic() + GRACE_SECONDS
