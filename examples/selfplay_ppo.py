@@ -98,10 +98,9 @@ class Learner:
         }
         log_probs, values = self.run(**inputs)
         choices = torch.multinomial(log_probs.exp(), 1)
-        chosen = {"choices": choices, "log_probs": log_probs.gather(1, choices)[:, 0]}
-        return legal.actions[legal.starts + choices[:, 0].numpy()], inputs | chosen | {
-            "values": values
-        }
+        actions = legal.actions[legal.starts + choices[:, 0].numpy()]
+        log_probs = log_probs.gather(1, choices)[:, 0]
+        return actions, inputs | {"choices": choices, "log_probs": log_probs, "values": values}
 
 
 def update(

@@ -1,7 +1,7 @@
 """What every agent offers, be it a bot, a trained policy or a user's own."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn, Protocol, cast
 
@@ -86,16 +86,19 @@ class Player:
     def __init__(self, agent: Any) -> None:
         self.agent, self.name = agent, type(agent).__name__
         self.forgets, self.metered = hasattr(agent, "forget"), usage_of(agent) is not None
-        self._parameters: dict[str, set[str]] = {}
+        self.decides = hasattr(agent, "decide")
+        self._signatures: dict[str, Mapping[str, inspect.Parameter]] = {}
+
+    def _parameters(self, method: str) -> Mapping[str, inspect.Parameter]:
+        if method not in self._signatures:
+            try:
+                self._signatures[method] = inspect.signature(getattr(self.agent, method)).parameters
+            except ValueError:  # An extension type may have no signature.
+                self._signatures[method] = {}
+        return self._signatures[method]
 
     def takes(self, method: str, parameter: str) -> bool:
-        if method not in self._parameters:
-            try:
-                names = set(inspect.signature(getattr(self.agent, method)).parameters)
-            except ValueError:  # An extension type may have no signature.
-                names = set()
-            self._parameters[method] = names
-        return parameter in self._parameters[method]
+        return parameter in self._parameters(method)
 
     def call(self, method: str, *arguments: Any, **offered: Any) -> Any:
         """Of the `offered` keywords, the method gets those that it names."""
@@ -103,9 +106,35 @@ class Player:
         return getattr(self.agent, method)(*arguments, **wanted)
 
     def act(self, observations: Any, masks: Any, turns: Turns | None) -> Actions:
-        return self.checked("act", self.call("act", observations, masks, turns=turns), len(masks))
+        if self.decides and not hasattr(self.agent, "act"):  # Such as a frozen copy of a learner.
+            return self.decide(observations, masks, turns)[0]
+        return self._checked("act", self.call("act", observations, masks, turns=turns), len(masks))
 
-    def checked(self, method: str, answer: Any, rows: int) -> Actions:
+    def decide(
+        self, observations: Any, masks: Any, turns: Turns | None, **offered: Any
+    ) -> tuple[Actions, Mapping[str, Any]]:
+        """A learner's actions and extras. A third parameter that needs a value gets `turns`."""
+        required = [
+            name
+            for name, each in self._parameters("decide").items()
+            if each.default is each.empty
+            and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        ]
+        if "states" in required and "states" not in offered:
+            raise ValueError(
+                f"{self.name}.decide needs `states`, which only the learner gets, and only from "
+                "SelfPlay(states=True)"
+            )
+        offered |= {name: turns for name in ("turns", *required[2:3]) if name != "states"}
+        answer = self.call("decide", observations, masks, **offered)
+        if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)):
+            raise ValueError(
+                f"{self.name}.decide must return (actions, extras), where extras is a dict of "
+                f"arrays, not {brief(answer)}"
+            )
+        return self._checked("decide", answer[0], len(masks)), answer[1]
+
+    def _checked(self, method: str, answer: Any, rows: int) -> Actions:
         actions = np.asarray(answer)
         if actions.shape != (rows,) or actions.dtype.kind not in "iu":
             raise ValueError(

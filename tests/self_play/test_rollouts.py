@@ -1,12 +1,13 @@
 """Rollouts hold what the turn-based environment would have given, and sum it up correctly."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from threading import Event
 
 import numpy as np
 import pytest
 
-from dicetown_agents import SelfPlay, load_agent
+from dicetown_agents import SelfPlay, evaluate, load_agent
 from dicetown_agents.ragged import Ragged
 from dicetown_agents.skills import SKILLS, skill_of
 from dicetown_env import OBSERVATION, IllegalAction, Rules, dicetown_v0
@@ -202,6 +203,52 @@ class Decides:
         self.decide = lambda observations, masks: answer(masks.argmax(axis=1))
 
 
+class NeedsStates:
+    def decide(self, observations, masks, states):
+        return masks.argmax(axis=1), {"states": states}
+
+
+@dataclass  # So it has no hash.
+class Counts:
+    """It has no `act`, and starts a memory only where it is told of a first decision."""
+
+    counts: dict
+
+    def decide(self, _observations, masks, told):
+        self.counts |= dict.fromkeys(told.ids[told.first].tolist(), 0)
+        for seat in told.ids.tolist():
+            self.counts[seat] += 1
+        return masks.argmax(axis=1), {}
+
+    def forget(self, ids):
+        for seat in ids:
+            del self.counts[seat]
+
+
+def test_a_copy_of_a_learner_with_no_act_is_an_opponent():
+    rollout = SelfPlay(Rules(nuggets=1), 4, ["self", Counts({})]).collect(Counts({}), 200)
+    assert rollout.win_rates().keys() == {"self", "Counts 1"}
+
+
+def test_a_learners_first_decision_may_come_after_its_partners():
+    rollout = SelfPlay(Rules(**SHORT), 8, skill="bribe", partner="random").collect(Counts({}), 40)
+    assert rollout.first.any()
+
+
+def test_an_evaluation_between_rollouts_meets_other_ids():
+    learner = Logged()
+    ids = SelfPlay(Rules(**SHORT), 4).collect(learner, 20).pending.ids
+    evaluate(learner, games=8, rules=Rules(nuggets=1), workers=1)
+    assert learner.forgotten
+    assert not np.isin(ids, learner.forgotten).any()
+    assert ids.max() < 2**31
+
+
+def test_decide_gets_the_states_that_are_kept():
+    rollout = SelfPlay(games=4, states=True).collect(NeedsStates(), 20)
+    assert np.array_equal(rollout.extras["states"], rollout.states)
+
+
 @pytest.mark.parametrize(
     ("agent", "error", "cause"),
     [
@@ -209,6 +256,7 @@ class Decides:
         (Decides(lambda a: a), ValueError, r"must return \(actions, extras\)"),
         (Decides(lambda a: (a[1:], {})), ValueError, "must return 4 action indices"),
         (Decides(lambda a: (a, {"values": 0.5})), ValueError, "'values' .* must have 4 rows"),
+        (NeedsStates(), ValueError, r"states=True"),
         (5, ValueError, "not an agent"),
     ],
 )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.loading import AgentSpec, load_agent
-from dicetown_agents.play.self_play.pool import LEARNER, SELF, Pool, name_of
+from dicetown_agents.play.self_play.pool import LEARNER, SELF, Pool, as_agent, name_of
 from dicetown_agents.play.self_play.rollouts import Rollout
 from dicetown_agents.play.self_play.transitions import EMPTY_SEAT, Transitions
-from dicetown_agents.protocol import Actions, Player
+from dicetown_agents.protocol import Player
 from dicetown_agents.ragged import Ragged
 from dicetown_agents.runner import OVER, Runner
 from dicetown_agents.skills import SKILLS, skill_of
@@ -25,6 +25,8 @@ DEFAULT_GAMES = 256
 # Few large calls are quicker. So the learner is asked once this share of the games waits for it,
 _QUORUM = 0.5
 _IDLE = 0.04  # and new games start once this share is over.
+# Evaluations count games from 0, and would wipe the memories of a learner judged between rollouts.
+_FIRST_GAME = 2**26  # Its ids still fit in the 32 bits that JAX has by default.
 
 
 class SelfPlay:
@@ -83,7 +85,7 @@ class SelfPlay:
         returns the actions and a dict of arrays with a row each, which become `rollout.extras`.
         """
         steps = whole_number("steps", steps, 1, MAX_STEPS)
-        learner = Player(agent if hasattr(agent, "decide") else load_agent(agent))
+        learner = Player(as_agent(agent))
         if self._opponents != self._pool.weights:
             self._pool.change(self._opponents)
         runner, transitions = self._runner, self._transitions
@@ -112,19 +114,20 @@ class SelfPlay:
         seating[np.arange(len(slots)), stream.integers(players)] = LEARNER
         seating[np.arange(MAX_PLAYERS) >= players[:, None]] = EMPTY_SEAT
         seeds = stream.integers(2**53, size=len(slots), dtype=np.uint64)
-        self._runner.start(slots, seeds, seating, self._games_started + np.arange(len(slots)))
+        numbers = self._games_started + np.arange(len(slots))
+        self._runner.start(slots, seeds, seating, _FIRST_GAME + numbers, numbers)
         self._games_started += len(slots)
 
     def _ask(self, learner: Player, slots: Array) -> None:
         runner = self._runner
         observations, masks, turns = runner.decisions(slots)
         ids, extras = turns.ids.copy(), dict[str, Any]()
-        if hasattr(learner.agent, "decide"):
-            told: dict[str, Any] = {"turns": turns}
-            if self._states and learner.takes("decide", "states"):
-                told["states"] = runner.batch.states()[slots]
-            answer = learner.call("decide", observations, masks, **told)
-            actions, extras = _checked(learner, answer, len(slots))
+        turns.first[:] = self._transitions.first(slots)  # A partner may have decided before it.
+        if learner.decides:
+            wants_states = self._states and learner.takes("decide", "states")
+            offered = {"states": runner.batch.states()[slots]} if wants_states else {}
+            actions, given = learner.decide(observations, masks, turns, **offered)
+            extras = _as_arrays(given, learner.name, len(slots))
         else:
             actions = learner.act(observations, masks, turns)
         self._transitions.check_extras(extras)
@@ -138,18 +141,13 @@ class SelfPlay:
         return f"<SelfPlay of {self.games} games against {names}>"
 
 
-def _checked(learner: Player, answer: Any, rows: int) -> tuple[Actions, dict[str, Any]]:
-    if not (isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)):
-        raise ValueError(
-            f"{learner.name}.decide must return (actions, extras), where extras is a dict of "
-            f"arrays, not {brief(answer)}"
-        )
-    extras = {k: v if isinstance(v, Ragged) else np.asarray(v) for k, v in answer[1].items()}
+def _as_arrays(given: Mapping[str, Any], learner: str, rows: int) -> dict[str, Any]:
+    extras = {k: v if isinstance(v, Ragged) else np.asarray(v) for k, v in given.items()}
     for name, values in extras.items():
         array = values.counts if isinstance(values, Ragged) else values
         if array.shape[:1] != (rows,) or array.dtype.kind not in "biuf":
             raise ValueError(
-                f"the extra {name!r} of {learner.name}.decide must have {rows} rows of numbers, "
+                f"the extra {name!r} of {learner}.decide must have {rows} rows of numbers, "
                 f"one for each decision, not {array.dtype} of shape {array.shape}"
             )
-    return learner.checked("decide", answer[0], rows), extras
+    return extras

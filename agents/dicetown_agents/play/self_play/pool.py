@@ -1,7 +1,7 @@
 """The opponents that new games draw from, by weight."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -57,7 +57,7 @@ class Pool:
         if isinstance(source, str) and source.strip().lower() == SELF:
             return None
         # A user's agent may pass its seed to a library that takes only 32 bits.
-        return load_agent(source, derived_seed(self._seed, name_of(key), self._entered) % 2**32)
+        return as_agent(source, derived_seed(self._seed, name_of(key), self._entered) % 2**32)
 
     def _enter(self, key: Any, agent: Any) -> int:
         if agent is None:
@@ -74,11 +74,23 @@ class Pool:
         return self._numbers[np.searchsorted(self._ends[:-1], draws, "right")]
 
 
+def as_agent(source: Any, seed: int = 0) -> Any:
+    """As `load_agent`, but an object with `decide` needs no `act`."""
+    decides = hasattr(source, "decide") and not isinstance(source, type)
+    return source if decides else load_agent(source, seed)
+
+
 def _as_weights(opponents: Any) -> dict[Any, Any]:
     if isinstance(opponents, Mapping):
         return dict(opponents)
     listed = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-    return {each: listed.count(each) for each in listed}
+    weights: dict[Any, Any] = {}
+    for place, each in enumerate(listed):
+        if isinstance(each, Hashable):
+            weights[each] = weights.get(each, 0) + 1
+        else:  # Such as a dataclass.
+            weights[f"{name_of(each)} {place}"] = each, 1
+    return weights
 
 
 def _entry(key: Any, value: Any) -> tuple[Any, float]:

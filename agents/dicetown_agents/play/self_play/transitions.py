@@ -48,11 +48,15 @@ class Transitions:
                 "between rollouts, so keep their extras alike, or make a new SelfPlay"
             )
 
+    def first(self, slots: Array) -> Array:
+        """Whether the decision now open in each of these slots is the learner's first there."""
+        return self._last_rows[slots, self._runner.batch.actors[slots]] == NO_ROW
+
     def add(self, slots: Array, ids: Array, actions: Array, extras: Mapping[str, Any]) -> None:
         """The decisions now open in these slots. They finish their seats' last ones."""
         batch, count = self._runner.batch, len(slots)
         seats, numbers = batch.actors[slots], self._rows.length + np.arange(count)
-        again = self._last_rows[slots, seats] != NO_ROW
+        again = ~self.first(slots)
         self._rows.append(
             count,
             slots,
