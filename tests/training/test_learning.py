@@ -235,6 +235,17 @@ def test_muon_in_float32_takes_pytorchs_steps(shape):
     assert found[0]["moved"].std() > 0.03
 
 
+def test_the_momentum_of_an_idle_input_does_not_linger_as_a_denormal():
+    _, learner = learner_for(tiny(opponents="random"))
+    learner.improve(0)
+    momentum = learner.optimizers[1].state[learner.parameters["trunk.0.weight"]]["momentum_buffer"]
+    idle = momentum == 0
+    momentum[idle] = 1e-40
+    assert momentum.all()  # Outside an update, the thread's arithmetic is as it was.
+    learner.improve(0)
+    assert (momentum[idle] == 0).float().mean() > 0.5
+
+
 def test_auto_takes_the_cpu_if_the_gpu_cannot_run_a_kernel(monkeypatch, capsys):
     def no_kernels(*_, device):
         raise RuntimeError("CUDA error: no kernel image is available\nFor debugging, ...")

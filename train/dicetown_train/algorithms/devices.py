@@ -1,7 +1,8 @@
 """Where a model learns, and in what precision."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import torch
@@ -38,3 +39,13 @@ def precision(model: object, device: torch.device) -> AbstractContextManager[obj
     if getattr(model, "mixed_precision", False) and has_bfloat16(device):
         return torch.autocast(device.type, torch.bfloat16)
     return nullcontext()
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """In this thread. Idle units' momenta decay into them, which makes a CPU ten times slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -25,7 +25,7 @@ from dicetown_env.compiler import Array
 from dicetown_env.envs.seeds import derived_seed
 from dicetown_train.algorithms.actor import UNTAUGHT, Actor, Teacher
 from dicetown_train.algorithms.advantages import compute_advantages, explained_variance
-from dicetown_train.algorithms.devices import precision, resolve_device
+from dicetown_train.algorithms.devices import precision, resolve_device, without_denormals
 from dicetown_train.algorithms.episodes import RecentEpisodes
 from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Figures, Learner
@@ -137,6 +137,7 @@ class FastLearner(Learner):
                 parts += zip(samples, picks, strict=True)
         return [parts[first : first + self._parts] for first in range(0, len(parts), self._parts)]
 
+    @without_denormals()
     def _gradients(self, part: Part) -> tuple[tuple[Tensor, ...], Tensor]:
         with precision(self._module, self._device):
             batch = Samples.run(*part)
@@ -171,6 +172,7 @@ class FastLearner(Learner):
         figures = policy_loss, value_loss, entropy, approx_kl, clip_fraction
         return loss, torch.stack(figures).detach()
 
+    @without_denormals()
     def _descend(self, gradients: tuple[tuple[Tensor, ...], ...]) -> None:
         for parameter, *by_part in zip(self.parameters.values(), *gradients, strict=True):
             parameter.grad = torch.stack(by_part).mean(0)
