@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-RESULT = re.compile(r"won [\d.]+% \(([\d.]+)% to [\d.]+%\) of \d+ games against (?:random|greedy)")
+RESULT = re.compile(
+    r"won [\d.]+% \(([\d.]+)% to [\d.]+%\) of [\d,]+ games against (?:random|greedy)"
+)
 
 
 def lowest_win_rates(script, folder, *flags):
