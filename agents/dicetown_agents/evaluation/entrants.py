@@ -1,5 +1,6 @@
 """An agent as a match sees it: a name, and a way to make the agent in any process."""
 
+import copy
 import hashlib
 import os
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Self
 
 from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent
+from dicetown_agents.policies.policy import BasePolicy
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
 from dicetown_agents.usage import usage_of
@@ -58,6 +60,9 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     rules = rules if isinstance(rules, Rules) else None
     metered = usage_of(agent) is not None
     if not isinstance(spec, str | os.PathLike):
+        if deterministic and isinstance(spec, BasePolicy):
+            spec = copy.copy(spec)  # The caller's own goes on sampling.
+            spec.deterministic = True
         return Entrant(
             printable(type(agent).__name__), spec, deterministic, True, rules, None, metered
         )

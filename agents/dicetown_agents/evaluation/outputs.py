@@ -7,6 +7,7 @@ from pathlib import Path
 
 INDEX = "games.csv"
 _RECORD = re.compile(r"game-\d{6,}\.json")
+_POLICY_ENDINGS = (".safetensors", ".pt2", ".zip")
 _OVERWRITE = "add --overwrite (in Python, overwrite=True)"
 
 PathLike = str | os.PathLike[str]
@@ -17,6 +18,8 @@ def file_to_write(path: PathLike, overwrite: bool) -> Path:
     path = Path(path).expanduser()
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder; give the name of a file")
+    if holds_output(path) and path.resolve().suffix.lower() in _POLICY_ENDINGS:
+        raise FileExistsError(f"{path} may be a trained policy; give another name")
     if holds_output(path) and not overwrite:
         raise FileExistsError(f"{path} exists; give another name, or {_OVERWRITE}")
     if path.exists() and not os.access(path, os.W_OK):

@@ -217,6 +217,8 @@ def arena(
 
 def total_games(agents: int, players: int, games: int) -> int:
     """How many an arena plays in all, if that is within the limit."""
+    if agents > MAX_AGENTS:
+        raise ValueError(f"an arena takes at most {MAX_AGENTS} agents, not {agents}")
     pairings = agents * (agents - 1) // (2 if players == 2 else 1)
     total = pairings * games + -(-games // players**2) * agents * players
     if total > MAX_TOTAL_GAMES:

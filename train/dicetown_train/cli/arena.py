@@ -11,7 +11,14 @@ from dicetown_agents import Arena, arena
 from dicetown_agents.evaluation import sheets
 from dicetown_agents.evaluation.tournament import total_games
 from dicetown_env.checks import typed_int
-from dicetown_train.cli.judging import AGENT_HELP, add_shared_flags, entered, judge, shared_options
+from dicetown_train.cli.judging import (
+    AGENT_HELP,
+    add_shared_flags,
+    entered,
+    judge,
+    listed,
+    shared_options,
+)
 from dicetown_train.cli.rule_flags import rules_from
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import Workers
@@ -31,10 +38,11 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _play(args: argparse.Namespace, workers: Workers) -> Arena:
-    if len(args.agents) < 2:
+    agents = args.agents if len(args.agents) > 1 else listed(args.agents)
+    if len(agents) < 2:
         raise ValueError("an arena needs two or more agents; for one, use dicetown eval")
-    total_games(len(args.agents), rules_from(args).players, args.games)  # Before any is loaded.
-    return arena(entered(args.agents, args), **shared_options(args, workers))
+    total_games(len(agents), rules_from(args).players, args.games)  # Before any is loaded.
+    return arena(entered(agents, args), **shared_options(args, workers))
 
 
 def _show(data: sheets.Data) -> None:

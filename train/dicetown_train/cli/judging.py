@@ -197,8 +197,9 @@ def _check_outputs(args: argparse.Namespace) -> None:
     if args.save_games is not None:
         folder = folder_to_fill(args.save_games, args.overwrite)
         paths += [folder, folder / INDEX]
-    paths += [file_to_write(p, args.overwrite) for p in (args.report, args.csv) if p is not None]
-    if len({path.resolve() for path in paths}) < len(paths):
+    files = [file_to_write(p, args.overwrite) for p in (args.report, args.csv) if p is not None]
+    paths += files
+    if len({path.resolve() for path in paths}) < len(paths) or any(map(Path.is_dir, files)):
         raise ValueError(f"--report, --csv and the {INDEX} of --save-games need different paths")
     if args.transcript and Path(args.transcript).expanduser().resolve() in map(Path.resolve, paths):
         raise ValueError("--transcript needs a path of its own, or its replies would be lost")

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from dicetown_agents.evaluation.sheets import NOTHING, percent, scorecard, suite_score, usage
 from dicetown_agents.evaluation.suite import TASKS, Scorecard, score
-from dicetown_env.checks import typed_int, typed_word
+from dicetown_env.checks import one_of, typed_int
 from dicetown_train.cli.judging import AGENT_HELP, playing
 from dicetown_train.cli.llm_flags import add_llm_flags, entered_with_flags
 from dicetown_train.cli.sheets import print_sheet, print_text
@@ -22,14 +22,7 @@ from dicetown_train.cli.worker_flags import add_worker_flags
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("agents", nargs="+", metavar="AGENT", help=f"each {AGENT_HELP}")
-    add(
-        "--tasks",
-        nargs="+",
-        type=typed_word,
-        choices=TASKS,
-        metavar="TASK",
-        help=f"of {', '.join(TASKS)}",
-    )
+    add("--tasks", nargs="+", type=_tasks, metavar="TASK", help=f"of {', '.join(TASKS)}")
     add("--games", type=typed_int, metavar="N", help="for each task, in place of its own count")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
@@ -39,12 +32,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--markdown", action="store_true", help="print a table with a row for each agent")
 
 
+def _tasks(text: str) -> list[str]:
+    """They may be parted by commas too."""
+    try:
+        return [one_of("a task", name, TASKS) for name in text.strip(", ").split(",")]
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(error) from None
+
+
 def run(args: argparse.Namespace) -> None:
-    cards = []
+    cards, tasks = [], args.tasks and [name for names in args.tasks for name in names]
     try:
         with playing(args) as workers:
             for entrant in entered_with_flags(args.agents, args):
-                card = score(entrant, args.tasks, games=args.games, workers=workers, progress=True)
+                card = score(entrant, tasks, games=args.games, workers=workers, progress=True)
                 cards.append(card)
     except (Exception, KeyboardInterrupt) as error:
         if cards := [*cards, *filter(None, [getattr(error, "partial", None)])]:
