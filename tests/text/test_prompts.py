@@ -213,6 +213,16 @@ def test_a_bid_is_one_reply(bid, items):
     assert move == expected
 
 
+@pytest.mark.parametrize("said", ['You said "deal"', '"Yes" or "no"', '"Deal", you said'])
+def test_quotation_marks_within_talk_are_kept(said):
+    assert question(bidding()).answer(f"**SAY:** {said}\nMOVE: pass").said == said
+
+
+def test_a_listed_bid_can_be_sent_in_json_too():
+    move = question(bidding(), in_json=True).answer('{"move": "offer $1", "say": "*Hi*"}')
+    assert move == (["offer dollar", "pass"], "*Hi*")
+
+
 def test_a_schema_allows_the_legal_moves_and_any_bid():
     asked = question(keeping(), in_json=True)
     assert asked.schema["properties"] == {

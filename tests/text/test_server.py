@@ -68,6 +68,20 @@ def test_eval_reports_its_costs_saves_no_key_and_resumes(capsys, tmp_path):
     assert not any(KEY in text for text in (*files, *stopped, *resumed, *shown))
 
 
+def test_the_same_command_resumes_a_stopped_run_but_not_a_finished_one(capsys, tmp_path):
+    with MockServer(lambda _, number: (400, {}) if number == 3 else None) as server:
+        command = ["eval", server.name, *SMALL, "--games", "1", "--json"]
+        assert "run this command again" in run(capsys, *command, status=1).err
+        run(capsys, *command, "--games", "0", status=1)  # A mistake loses no reply.
+        resumed = run(capsys, *command, "--llm-timeout", "600")
+        calls = json.loads(resumed.out)["usage"][server.name]["decisions"]
+        assert len(server.requests) == calls + 1
+        (transcript,) = tmp_path.iterdir()
+        assert f"2 reused; to reuse them, give --transcript {transcript.name}\n" in resumed.err
+        run(capsys, *command)
+    assert len(server.requests) == 2 * calls + 1
+
+
 def test_arena_suite_and_play_take_a_model(capsys, monkeypatch):
     with MockServer() as server:
         told = run(capsys, "arena", server.name, "greedy", *SMALL, "--games", "2").out
@@ -115,6 +129,7 @@ def test_an_empty_or_cut_off_reply_gets_the_retry(bad, fault):
     ("fault", "message"),
     [
         ((401, {"error": {"message": f"Bad key {KEY}"}}), r"status 401 .*OPENAI_API_KEY.*\[key\]"),
+        ((404, b"Not found"), "status 404 .*end in /v1"),
         ((429, {"error": "slow down"}), "status 429: slow down"),
         (b"<html>Welcome</html>", "did not answer with a chat completion"),
         ({"choices": []}, "did not answer with a chat completion"),

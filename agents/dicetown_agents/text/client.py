@@ -19,6 +19,10 @@ TIMEOUT = 300
 RETRIES = 4
 _NAME = re.compile(r"llm:(.+?)@(https?://.*)", re.IGNORECASE)
 _EXAMPLE = "llm:MODEL@http://127.0.0.1:8080/v1"
+_HINTS = {
+    **dict.fromkeys((401, 403), f" (the key is read from {KEY_VARIABLE})"),
+    404: " (is the model's name right, and should the address end in /v1?)",
+}
 
 
 class ServerError(OSError):
@@ -81,7 +85,7 @@ class ChatModel:
         except openai.APIConnectionError as error:
             fault = f"cannot be reached: {error.__cause__}"
         except openai.APIStatusError as error:
-            hint = f" (the key is read from {KEY_VARIABLE})" * (error.status_code in (401, 403))
+            hint = _HINTS.get(error.status_code, "")
             fault = f"answered with status {error.status_code}{hint}: {error.body}"
         except (openai.APIError, ValueError, TypeError, AttributeError, LookupError):
             fault = "did not answer with a chat completion; should its address end in /v1?"
@@ -114,8 +118,5 @@ def _reply_in(completion: Any) -> Reply:
     """The client checks no types, so anything but a completion raises here."""
     choice, usage = completion.choices[0], completion.usage
     tokens = (int(getattr(usage, kind, 0) or 0) for kind in ("prompt_tokens", "completion_tokens"))
-    text, cut_off = (
-        choice.message.content or "",
-        choice.finish_reason in ("length", "content_filter"),
-    )
-    return Reply(text.strip(), next(tokens), next(tokens), cut_off)
+    cut_off = choice.finish_reason in ("length", "content_filter")
+    return Reply((choice.message.content or "").strip(), next(tokens), next(tokens), cut_off)

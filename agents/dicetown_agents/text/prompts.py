@@ -20,9 +20,8 @@ from dicetown_env.render.words import card_effect, card_title, listed
 from dicetown_env.tables import copies_of_cards
 from dicetown_env.talk import MAX_LETTERS, TALKING
 
-PROMPT_VERSION = (
-    1  # Results depend on every word. Any change, here or in what is shared, raises it.
-)
+# Results depend on every word. Any change, here or in what is shared, raises it.
+PROMPT_VERSION = 1
 
 Message = dict[str, str]
 

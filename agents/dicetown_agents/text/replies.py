@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from dicetown_agents.text.moves import is_bidding, left_to_offer
@@ -11,7 +10,9 @@ from dicetown_env.talk import MAX_LETTERS, TALKING
 
 # Markdown may come before a marker and around it: `- **MOVE:** pass`, `1. MOVE: pass`.
 _MARKED = re.compile(r"[\s*_`#>+-]*+(?:\d++[.)][\s*_`]*+)?(move|say)[\s*_`]*+:(.*)", re.IGNORECASE)
-_AROUND = ' \t*_`"\u201c\u201d'
+_MARKDOWN = " \t*_`"
+_QUOTES = '"\u201c\u201d'
+_IN_QUOTES = re.compile(f"[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]")
 
 
 class Reply(NamedTuple):
@@ -29,12 +30,15 @@ def marked_lines(text: str) -> tuple[str, str]:
     lines = {line[1].lower(): line[2] for line in found if line}
     if "move" not in lines:
         raise ValueError("no line of the reply starts with the marker `MOVE`, then a colon")
-    move = re.sub(r"[*`\\]", "", lines["move"]).strip(_AROUND + "'.![]<>")
-    return move, _one_line(lines.get("say", ""))
+    move = re.sub(r"[*`\\]", "", lines["move"]).strip(_MARKDOWN + _QUOTES + "'.![]<>")
+    said = lines.get("say", "").strip(_MARKDOWN)
+    if quotation := _IN_QUOTES.fullmatch(said):
+        said = quotation[1].strip(_MARKDOWN)
+    return move, _one_line(said)
 
 
 def _one_line(said: str) -> str:
-    letters = (letter if letter.isprintable() else " " for letter in said.strip(_AROUND))
+    letters = (letter if letter.isprintable() else " " for letter in said)
     return " ".join("".join(letters).split())[:MAX_LETTERS].rstrip()
 
 
@@ -62,11 +66,9 @@ def json_fields(text: str, view: View) -> tuple[str, str]:
     except (ValueError, TypeError, RecursionError):
         raise ValueError("the reply is not a JSON object") from None
     said = fields.pop("say", "")
-    move = ", ".join(_counted(fields)) if is_bidding(view) else fields.get("move")
+    move = fields.get("move")
+    if is_bidding(view) and move is None:
+        move = ", ".join(f"{item} x{count}" for item, count in fields.items())
     if not (isinstance(move, str) and isinstance(said, str)):
         raise ValueError("the reply does not have the keys that were asked for")
     return move, _one_line(said)
-
-
-def _counted(fields: dict[str, Any]) -> Iterator[str]:
-    return (f"{item} x{count}" for item, count in fields.items())

@@ -2,12 +2,14 @@
 
 import argparse
 import contextlib
+import hashlib
 import json
 import secrets
 import shlex
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from dicetown_agents.evaluation.entrants import Entrant, enter, enter_all, printable
@@ -16,6 +18,12 @@ from dicetown_agents.text.agent import ON_BAD_REPLY
 from dicetown_agents.text.client import CONCURRENCY, KEY_VARIABLE, TIMEOUT, names_a_model
 from dicetown_env.checks import brief, typed_int, typed_word
 
+# These may change between a stop and the command that goes on from it.
+_FREE_ON_RESUMING = {
+    *("concurrency", "llm_timeout", "on_bad_reply", "workers", "batch_size", "games"),
+    *("habit_games", "json", "markdown", "report", "csv", "save_games", "overwrite", "run"),
+}
+
 
 def add_llm_flags(parser: argparse.ArgumentParser) -> None:
     about = f"for agents named llm:MODEL@URL; a key is read from {KEY_VARIABLE}"
@@ -23,7 +31,8 @@ def add_llm_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--transcript",
         metavar="FILE",
-        help="save every prompt and reply there, and reuse those it has (default: a new file)",
+        help="save every prompt and reply there, and reuse those it has "
+        "(default: a new file, or that of this command if it was stopped)",
     )
     add(
         "--concurrency",
@@ -67,10 +76,7 @@ def with_llm_flags(spec: str, args: argparse.Namespace) -> Any:
     settings |= map(_setting, args.llm_set)
     model = ChatModel.named(spec, settings=settings, timeout=args.llm_timeout)
     if args.transcript_in_use is None:
-        name = args.transcript or time.strftime(
-            f"transcript-%Y%m%d-%H%M-{secrets.token_hex(2)}.jsonl"
-        )
-        args.transcript_in_use = Transcript(name)
+        args.transcript_in_use = Transcript(args.transcript or _default_path(args))
     return TextAgent(
         model,
         on_bad_reply=args.on_bad_reply,
@@ -100,18 +106,46 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
+def _new_path() -> Path:
+    return Path(time.strftime(f"transcript-%Y%m%d-%H%M-{secrets.token_hex(2)}.jsonl"))
+
+
+def _default_path(args: argparse.Namespace) -> Path:
+    """An evaluation's is named after its command until it ends, so that typing it again resumes."""
+    if "games" not in args:
+        return _new_path()
+    command = {name: given for name, given in vars(args).items() if name not in _FREE_ON_RESUMING}
+    digest = hashlib.sha256(json.dumps(command, sort_keys=True).encode()).hexdigest()
+    path = Path(f"transcript-unfinished-{digest[:8]}.jsonl")
+    if path.exists():
+        print(f"Resuming from {path}; delete it to start afresh", file=sys.stderr)
+    return path
+
+
 @contextlib.contextmanager
 def transcript_told(args: argparse.Namespace) -> Iterator[None]:
     """However the block ends, say where the replies are and how to use them again."""
+    finished = False
     try:
         yield
+        finished = True
     finally:
-        transcript = getattr(args, "transcript_in_use", None)
-        if transcript and (transcript.added or transcript.reused):
-            print(
-                f"{transcript.added:,} new replies and {transcript.reused:,} reused; "
-                f"to reuse them, give --transcript {shlex.quote(str(transcript.path))}",
-                file=sys.stderr,
-            )
-        elif transcript and not args.transcript:
-            transcript.path.unlink(missing_ok=True)
+        if transcript := getattr(args, "transcript_in_use", None):
+            _put_away(transcript, args, finished)
+
+
+def _put_away(transcript: Transcript, args: argparse.Namespace, finished: bool) -> None:
+    path, resumes = transcript.path, "games" in args and not args.transcript
+    with contextlib.suppress(FileNotFoundError):  # Another run of this command may have moved it.
+        if not args.transcript and path.stat().st_size == 0:
+            path.unlink()
+        elif resumes and finished:  # A server may hold another model by the next run.
+            path = path.rename(_new_path())
+    if transcript.added or transcript.reused:
+        print(
+            f"{transcript.added:,} new replies and {transcript.reused:,} reused; "
+            f"to reuse them, give --transcript {shlex.quote(str(path))}"
+            + ", or just run this command again"
+            * (resumes and not finished),
+            file=sys.stderr,
+        )
