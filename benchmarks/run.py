@@ -11,6 +11,7 @@ from pathlib import Path
 import beside_release
 import gymnasium
 import numpy as np
+import processes
 import worker_pool
 from matplotlib.figure import Figure
 from pettingzoo.classic.tictactoe import tictactoe
@@ -165,3 +166,4 @@ if __name__ == "__main__":
     scaling()
     beside_release.main()
     worker_pool.main()
+    processes.main()

@@ -134,6 +134,16 @@ class Peeks(own_models.Net):
         return super().forward(x + self.gate * states.detach()[:, -512:])
 
 
+class MixesRows(own_models.Net):
+    def forward(self, x):
+        return super().forward(x - x.mean(0))
+
+
+class CallsItState(own_models.Net):
+    def forward(self, x, state):
+        return *super().forward(x), state
+
+
 class UsesNumpy(own_models.Net):
     def forward(self, x):
         return super().forward(x if x.numpy().any() else -x)
@@ -147,6 +157,8 @@ class UsesNumpy(own_models.Net):
         ({"model": Narrow}, "Narrow cannot be trained: RuntimeError: mat1 and mat2"),
         ({"model": Detached}, "no gradient"),
         ({"model": Peeks}, "depend on `states`"),
+        ({"model": MixesRows}, "depend on other rows"),
+        ({"model": CallsItState}, "did you mean 'memory'"),
         ({"model": UsesNumpy}, r"torch\.export cannot save UsesNumpy"),
         ({"model": torch.nn.ReLU()}, "not an instance"),
         ({"model": "lsmt"}, "did you mean 'lstm'"),

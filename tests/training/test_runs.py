@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import guests
 from dicetown_agents import load_agent
 from dicetown_agents.policies.files import read_policy
 from dicetown_env import IllegalAction
@@ -322,3 +323,21 @@ def test_an_opponent_gets_a_seed_that_any_library_takes(tmp_path):
 @pytest.mark.filterwarnings("error:invalid value:RuntimeWarning")
 def test_snapshots_may_be_the_only_opponents(tmp_path):
     assert train(tiny(opponents="snapshots", steps=1), tmp_path)
+
+
+class Tires(guests.FirstLegal):
+    def __init__(self):
+        self.asked = 0
+
+    def act(self, observations, masks):
+        self.asked += len(masks)
+        if self.asked > 1500:
+            raise KeyError("tired")
+        return super().act(observations, masks)
+
+
+def test_an_opponents_fault_leaves_a_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(guests, "Tires", Tires, raising=False)
+    with pytest.raises(KeyError, match="tired"):
+        train(tiny(opponents="guests:Tires", steps=10**6, evaluation__every=10**6), tmp_path)
+    assert RunFolder(tmp_path).load_checkpoint()[1].steps >= 512

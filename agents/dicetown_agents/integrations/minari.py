@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +35,7 @@ __all__ = ["write_dataset"]
 
 DATASET_FORMAT = 1
 _SETTINGS = "settings.json"
+_SAVED = ("points", "ranks", "lengths", "actions")  # Of Results. Episodes need no more.
 
 
 class _FreshDice(Referee):
@@ -127,14 +127,14 @@ def _play(referee: Referee, match: Match, work: Path) -> list[Results]:
     done = 0
     while (path := work / f"{done}.npz").exists():
         with np.load(path) as saved:
-            parts.append(Results(*(saved[field.name] for field in fields(Results))))
+            parts.append(Results(*(saved[name] for name in _SAVED)))
         done += len(parts[-1].ranks)
     files = [entrant.name for entrant in match.entrants if agent_file(entrant.name)]
     with closing(referee.stream([match], done)) as stream:
         for _, games, results in stream:
             if games.start >= done:
                 with atomic_file(work / f"{games.start}.npz") as file:
-                    np.savez(file, **asdict(results))
+                    np.savez(file, **{name: getattr(results, name) for name in _SAVED})
                 parts.append(results)
             elif files and not np.array_equal(results.actions, parts[0].actions):
                 raise ValueError(

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from dicetown_agents.play import OneSeatEnv
 from dicetown_agents.play.seats import Opponents
 from dicetown_env import ACTION_NAMES, Rules
+from dicetown_env.envs.options import OnIllegal
 from dicetown_env.extras import needs_extra
 
 with needs_extra("tianshou"):
@@ -38,7 +39,7 @@ def make_env(
     opponents: Opponents = "greedy",
     rules: Rules | None = None,
     *,
-    on_illegal: str = "raise",
+    on_illegal: OnIllegal = "raise",
     **options: Any,
 ) -> gymnasium.Env[dict[str, Any], Any]:
     """Takes the keywords of `DiceTown-v0`. Observations have `obs` and `mask`."""

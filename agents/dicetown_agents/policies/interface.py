@@ -52,8 +52,10 @@ class ModelInterface:
         self._first_by_place, required = _parameters_of(model)
         for name in (name for name in required if required[name]):
             if name not in BY_DECISION + BY_ACTION:
+                recurrent = name in ("state", "hidden", "h", "hx", "lstm_state", "rnn_state")
+                hint = did_you_mean("memory" if recurrent else name, INPUTS)
                 raise ValueError(
-                    f"{self.name} asks for {name!r}{did_you_mean(name, INPUTS)}, but the inputs "
+                    f"{self.name} asks for {name!r}{hint}, but the inputs "
                     f"that a model may require are {', '.join(BY_DECISION + BY_ACTION)}"
                 )
             if name == "memory" and not hasattr(model, "memory_size"):

@@ -17,6 +17,7 @@ from dicetown_agents.text import ChatModel, TextAgent, Transcript
 from dicetown_agents.text.agent import ON_BAD_REPLY
 from dicetown_agents.text.client import CONCURRENCY, KEY_VARIABLE, TIMEOUT, names_a_model
 from dicetown_env.checks import brief, typed_int, typed_word
+from dicetown_train.recipes.parsing import parse_value
 
 # These may change between a stop and the command that goes on from it.
 _FREE_ON_RESUMING = {
@@ -96,14 +97,15 @@ def entered_with_flags(specs: Sequence[str], args: argparse.Namespace) -> list[E
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """A value is JSON, or else a word."""
-    key, equals, value = (part.strip() for part in text.partition("="))
+    """A value is JSON, or else is read as one of `--set` is."""
+    key, equals, typed = (part.strip() for part in text.partition("="))
     if not (key and equals):
         raise ValueError(f"--llm-set takes KEY=VALUE, such as temperature=0, not {brief(text)}")
     try:
-        return key, json.loads(value)
+        value = json.loads(typed)
     except ValueError:
-        return key, value
+        value = parse_value(typed)
+    return key, int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _new_path() -> Path:

@@ -7,6 +7,7 @@ examples:
 
 import argparse
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,16 @@ from dicetown_train.runs.messages import command, say
 _NO_SEEDS_GIVEN = list(SEEDS)
 
 
+def _seeds(text: str) -> list[int]:
+    return [typed_int(seed) for seed in text.strip(", ").split(",")]
+
+
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help="a TOML file or a shipped name")
     add(
         "--seeds",
-        type=typed_int,
+        type=_seeds,
         nargs="+",
         default=_NO_SEEDS_GIVEN,
         help="default 0 1 2",
@@ -55,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
             rows = sweep(
                 args.config,
                 out,
-                SEEDS if args.seeds is _NO_SEEDS_GIVEN else args.seeds,
+                SEEDS if args.seeds is _NO_SEEDS_GIVEN else [*chain(*args.seeds)],
                 vary,
                 overrides=overrides_from(args),
                 games=args.games,

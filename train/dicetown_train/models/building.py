@@ -4,11 +4,11 @@ import copy
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from dicetown_agents.loading import imported
 from dicetown_agents.policies.exported import export
-from dicetown_agents.policies.interface import ModelInterface, tensors
+from dicetown_agents.policies.interface import BY_ACTION, ModelInterface, tensors
 from dicetown_env import ACTION_NAMES, OBSERVATION
 from dicetown_train.models.hands import Hands
 from dicetown_train.models.plain import Lstm, Mlp
@@ -50,8 +50,7 @@ def _check(model: nn.Module, name: str) -> None:
         if logits.isnan().any() or not values.isfinite().all():
             raise ValueError("its first logits or values are not finite")
         _check_gradients(copy.deepcopy(model))
-        if "states" in interface.inputs:
-            _check_secrecy(copy.deepcopy(model))
+        _check_dependence(copy.deepcopy(model))
         export(interface, {})
     except Exception as error:
         cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
@@ -66,16 +65,34 @@ def _check_gradients(model: nn.Module) -> None:
     (logits.sum() + values.sum()).backward()
 
 
-def _check_secrecy(model: nn.Module) -> None:
+def _check_dependence(model: nn.Module) -> None:
+    """What a seat does may follow neither from secrets nor from the other rows of its batch."""
     interface = ModelInterface(model)
-    with interface.evaluating():
-        for parameter in model.parameters():  # A weight that starts at 0 would hide a leak.
+    inputs = tensors(interface.example(_ROWS), "cpu")
+    middle = _ROWS // 2
+
+    def play(changed: dict[str, Tensor]) -> Tensor:
+        torch.manual_seed(0)  # A model may add noise of its own.
+        logits, _, memory = interface(inputs | changed, _ROWS)
+        own = logits[inputs["legal_rows"] == middle]
+        return own if memory is None else torch.cat([own, memory[middle]])
+
+    def changes_play(changed: dict[str, Tensor]) -> bool:
+        return not play({}).allclose(play(changed), rtol=1e-3, atol=1e-5, equal_nan=True)
+
+    def noise_beside(name: str) -> Tensor:
+        rows = inputs["legal_rows"] if name in BY_ACTION else torch.arange(_ROWS)
+        return torch.where((rows == middle)[:, None], inputs[name], torch.rand_like(inputs[name]))
+
+    with interface.evaluating(), torch.random.fork_rng(devices=[]):
+        for parameter in model.parameters():  # A weight that starts at 0 would hide a dependence.
             parameter.add_(torch.randn_like(parameter), alpha=0.1)
-        inputs = tensors(interface.example(_ROWS), "cpu")
-        first = interface(inputs, _ROWS)
-        second = interface(inputs | {"states": torch.rand_like(inputs["states"])}, _ROWS)
-    for ours, theirs in ((first.logits, second.logits), (first.memory, second.memory)):
-        if ours is not None and theirs is not None and not ours.allclose(theirs, equal_nan=True):
+        if "states" in inputs and changes_play({"states": torch.rand_like(inputs["states"])}):
             raise ValueError(
                 "its logits or memory depend on `states`, which hold secrets: only its values may"
+            )
+        if changes_play({n: noise_beside(n) for n in inputs if inputs[n].is_floating_point()}):
+            raise ValueError(
+                "one row's logits depend on other rows, which are separate decisions of other "
+                "games. To remember a seat's earlier decisions, take `memory`"
             )

@@ -25,7 +25,7 @@ from pydantic import (
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.importing import IMPORT_PATH
-from dicetown_agents.loading import agent_name
+from dicetown_agents.loading import NAMES, agent_name
 from dicetown_env import Rules
 from dicetown_env.checks import brief, did_you_mean, one_of, typed_int, typed_word
 from dicetown_env.rewards import valid_reward
@@ -39,6 +39,8 @@ def _as_meant(value: Any, kind: Any) -> Any:
     origin, parts = get_origin(kind), get_args(kind)
     if isinstance(value, np.generic):
         value = value.item()
+    if origin is list and get_args(parts[0])[:1] == (int,) and isinstance(value, str | int):
+        value = str(value).split(",")
     if origin is list and isinstance(value, list | tuple):
         return [_as_meant(each, parts[0]) for each in value]
     if origin is dict and isinstance(value, dict):
@@ -64,7 +66,8 @@ def _agent_name(name: str) -> str:
 
 def _as_weights(value: Any) -> Any:
     if isinstance(value, str):
-        value = [value]
+        ours = all(_agent_name(name) in (*NAMES, SELF, SNAPSHOTS) for name in value.split(","))
+        value = value.split(",") if ours else [value]  # A path or an argument may hold commas.
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
         return Counter(map(_agent_name, value))
     return value

@@ -15,7 +15,7 @@ from dicetown_env.envs.seeds import derived_seed
 from dicetown_env.files import write_atomically
 from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Diverged, Learner, under
-from dicetown_train.algorithms.peers import ALONE, PeerLost, Peers
+from dicetown_train.algorithms.peers import ALONE, Peers
 from dicetown_train.recipes.recipe import Recipe
 from dicetown_train.runs.folder import History, Progress, RunFolder, locked
 from dicetown_train.runs.interrupts import Interrupts
@@ -124,7 +124,9 @@ class _Run:
                 try:
                     with interrupts.allowed():
                         steps, seconds, figures = self._improve()
-                except (KeyboardInterrupt, PeerLost):  # The update may be half done.
+                except Diverged:
+                    raise
+                except BaseException:  # A signal, a lost peer or an agent's fault, in mid-update.
                     self._stop(state)
                     raise
                 progress.steps += steps
