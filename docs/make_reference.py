@@ -1,7 +1,7 @@
 """Writes two pages from the code. Run `make docs` after changing what they list."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from dicetown_env.core.dice import FACE_NAMES, SET_SIZE
 from dicetown_env.core.state import MAX_LEGAL
 from dicetown_env.encoding.layout import LINEAR_LIMIT, Field
 from dicetown_env.events import DECISION_NAMES, DECK_NAMES, KINDS, LOCATION_NAMES
-from dicetown_env.render.words import card_effect
 from dicetown_train.recipes import recipe
+
+MOST_SPELT = 14  # A longer family of actions is shown by its ends.
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -28,7 +29,7 @@ def code(names: Iterable[str]) -> str:
 
 
 def span(first: int, last: int) -> str:
-    return str(first) if first == last else f"{first} to {last}"
+    return str(first) if first == last else f"{first}-{last}"
 
 
 def action_table() -> str:
@@ -37,10 +38,11 @@ def action_table() -> str:
         return verb, SET_SIZE[NOUN_OF[action]] if verb == Verb.KEEP else 0
 
     rows = []
-    for (_, dice_kept), members in groupby(range(len(ACTION_NAMES)), family):
+    for _, members in groupby(range(len(ACTION_NAMES)), family):
         actions = list(members)
         names = [ACTION_NAMES[action] for action in actions]
-        spelt = f"{code(names[:3])}, ..., {code(names[-2:])}" if dice_kept > 1 else code(names)
+        ends = f"{code(names[:3])}, ..., {code(names[-1:])}"
+        spelt = ends if len(names) > MOST_SPELT else code(names)
         rows.append((span(actions[0], actions[-1]), spelt))
     return table(("index", "names, in order"), rows)
 
@@ -49,14 +51,13 @@ def field_table(fields: Iterable[Field]) -> str:
     rows = [
         (
             span(field.start, field.stop - 1),
-            code([field.name]),
-            " x ".join(map(str, field.shape)),
-            f"{field.high}{' (root)' if field.root else ''}",
+            code([f"{field.name}{list(field.shape) or ''}"]),
+            field.high,
             field.doc,
         )
         for field in fields
     ]
-    return table(("index", "field", "shape", "high", "meaning"), rows)
+    return table(("index", "field and shape", "high", "meaning"), rows)
 
 
 def order_table() -> str:
@@ -70,15 +71,12 @@ def order_table() -> str:
 
 
 def card_table() -> str:
-    def effect(card: str) -> str:
-        revised, classic = card_effect(card), card_effect(card, "classic")
-        return revised if revised == classic else f"{revised} Classic: {classic}"
-
-    rows = [
-        (number, DECK_NAMES[DECK_OF[number]], code([card]), effect(card))
-        for number, card in enumerate(CARD_NAMES)
-    ]
-    return table(("number", "deck", "card", "effect"), rows)
+    rows = []
+    for deck, members in groupby(range(len(CARD_NAMES)), DECK_OF.__getitem__):
+        cards = list(members)
+        names = code(CARD_NAMES[card] for card in cards)
+        rows.append((span(cards[0], cards[-1]), DECK_NAMES[deck], names))
+    return table(("number", "deck", "cards, in order"), rows)
 
 
 def event_table() -> str:
@@ -106,7 +104,8 @@ def page() -> str:
 
 `ACTION_NAMES` has {len(ACTION_NAMES)} actions, of which at most {MAX_LEGAL} are legal at once.
 `ACTION_INDEX` maps a name to its index. `choose +k` names the player k seats clockwise from the
-one who decides.
+one who decides. Names left out below follow the order of the [faces](#orders) or [cards](#cards);
+`take` skips the elixirs.
 
 {action_table()}
 
@@ -115,7 +114,7 @@ one who decides.
 An observation is {OBSERVATION.size} float32 values in [0, 1], in layout version \
 {OBSERVATION.version}.
 Each stands for a whole number from 0 to `high`, stored as number / `high`. Where `high` is over
-{LINEAR_LIMIT}, the square root of that is stored (marked "root"), which keeps small amounts apart.
+{LINEAR_LIMIT}, the square root of that is stored, which keeps small amounts apart.
 `OBSERVATION.decode(observation)` gives back the numbers by field.
 
 An axis of seats counts clockwise from the observer, who is 0; seats that nobody has are all zeros.
@@ -139,6 +138,7 @@ The rest follow, with seats counted from seat 0.
 ## Cards
 
 An axis of cards follows this order, from the first card of the kind that the field holds.
+[The rules](rules.md#action-cards) say what each card does.
 
 {card_table()}
 
@@ -152,13 +152,15 @@ of a private event at all.
 """
 
 
-def setting_table(section: type[BaseModel]) -> str:
+def setting_table(sections: Mapping[str, type[BaseModel]]) -> str:
+    """`sections` is keyed by the prefix of each one's keys."""
     rows = [
         (
-            code([key]),
+            code([prefix + key]),
             "" if field.is_required() else code([spelt(field.default)]),
             field.description,
         )
+        for prefix, section in sections.items()
         for key, field in section.model_fields.items()
         if field.description
     ]
@@ -171,23 +173,25 @@ def spelt(value: object) -> str:
 
 def recipe_page() -> str:
     sections = {
-        "[ppo]": recipe.Ppo,
-        "[league]": recipe.LeagueSettings,
-        "[imitation]": recipe.Imitation,
-        "[evaluation]": recipe.EvaluationSettings,
-        "[[variants]]": recipe.Variant,
-        "[[stages]]": recipe.Stage,
+        "": recipe.Recipe,
+        "ppo.": recipe.Ppo,
+        "league.": recipe.LeagueSettings,
+        "imitation.": recipe.Imitation,
+        "evaluation.": recipe.EvaluationSettings,
     }
-    tables = "".join(f"\n## `{name}`\n\n{setting_table(each)}\n" for name, each in sections.items())
     return f"""\
 # Recipe keys
 
-Generated from the code by `make docs`. See [training.md](training.md) for how to use recipes.
+`make docs` generates this page. [Training](training.md#recipes) says how to use recipes.
 `processes`, `skill`, `variants`, `win_share`, `ppo.critic_lambda`, `[imitation]` and the opponent
 `self` need `trainer = "fast"`. Without an `[imitation]` table there is no imitation.
 
-{setting_table(recipe.Recipe)}
-{tables}"""
+{setting_table(sections)}
+
+Each entry of `[[variants]]` or `[[stages]]` needs both of its keys:
+
+{setting_table({"variants[].": recipe.Variant, "stages[].": recipe.Stage})}
+"""
 
 
 PAGES = {"reference.md": page, "recipes.md": recipe_page}
