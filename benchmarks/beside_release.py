@@ -1,5 +1,6 @@
-"""`Batch` and the first run beside those of the first release, on an idle machine."""
+"""The first run, `Batch` and training beside those of the first release, on an idle machine."""
 
+import json
 import os
 import subprocess
 import sys
@@ -22,6 +23,16 @@ from dicetown_train.bench import batch_loop, rate
 loop = batch_loop(*map(int, sys.argv[1:]))
 for seconds in sys.stdin:
     print(rate(loop, float(seconds)), flush=True)
+"""
+# The first champion's recipe on two cores, less its first update, which loads compiled code.
+TRAINING = """
+import json, sys, tempfile
+from dicetown_train.recipe_files import load_recipe
+from dicetown_train.training import train
+settings = {"steps": 4 * 65536, "device": "cpu", "evaluation.every": 1, "evaluation.games": 1}
+with tempfile.TemporaryDirectory() as out:
+    first, *_, last = train(load_recipe("champion", settings | json.loads(sys.argv[1])), out)
+print((last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"]))
 """
 
 
@@ -64,6 +75,22 @@ def batches(versions: list[dict[str, Any]]) -> None:
     )
 
 
+def training(versions: list[dict[str, Any]]) -> None:
+    def rate(version: dict[str, Any], **settings: int) -> float:
+        command = [sys.executable, "-c", TRAINING, json.dumps(settings)]
+        return float(subprocess.run(command, check=True, capture_output=True, **version).stdout)
+
+    now, then = versions
+    release = rate(then)
+    print("\n| `champion` recipe | Steps/s | Over the release's two threads |\n|---|--:|--:|")
+    for name, found in (
+        ("The release, two threads", release),
+        ("Two threads", rate(now)),
+        ("Two processes", rate(now, threads=1, processes=2)),
+    ):
+        print(f"| {name} | {found:,.0f} | {found / release:.2f} |", flush=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -74,6 +101,7 @@ def main() -> None:
         versions = [running(ROOT, folder / "now"), running(folder / "release", folder / "then")]
         first_runs(versions)
         batches(versions)
+        training(versions)
 
 
 if __name__ == "__main__":
