@@ -92,7 +92,9 @@ class Player:
     def _parameters(self, method: str) -> Mapping[str, inspect.Parameter]:
         if method not in self._signatures:
             try:
-                self._signatures[method] = inspect.signature(getattr(self.agent, method)).parameters
+                self._signatures[method] = {
+                    **inspect.signature(getattr(self.agent, method)).parameters
+                }
             except ValueError:  # An extension type may have no signature.
                 self._signatures[method] = {}
         return self._signatures[method]

@@ -11,10 +11,11 @@ import pytest
 from dicetown_agents.bots.forecast import forecast
 from dicetown_agents.bots.solver import NEVER, Plan, solve, value_of_rolling
 from dicetown_env.compiler import dtype_of, records
+from dicetown_env.compiler.linking import KernelCompiler
 from dicetown_env.core.dice import DICE_SETS, SET_COUNTS
 
 
-@numba.njit
+@numba.njit(pipeline_class=KernelCompiler)  # A kernel that is never cached.
 def _solved(plans, dice):
     solve(plans[0], dice)
     return value_of_rolling(plans[0], dice)

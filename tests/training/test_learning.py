@@ -97,7 +97,7 @@ def test_the_first_games_follow_the_stage_that_a_run_resumes_in():
     league, learner = learner_for(recipe)
     league.keep_up(learner, 2000)
     [rollout] = collected(recipe, learner)
-    assert len(np.unique(rollout.ids[rollout.ids // 5 < 32])) == 2 * 32
+    assert len(np.unique(rollout.ids[rollout.ids // 5 < rollout.ids.min() // 5 + 32])) == 2 * 32
 
 
 def test_threads_with_uneven_shares_all_have_rows_to_learn_from():
