@@ -110,7 +110,7 @@ def against_peers(python: str) -> dict[str, list[float]]:
         mine, other = map(statistics.median, rates)
         print(
             f"| {name} | {round(mine, -3):,.0f} | {peer_name} | {round(other, -2):,.0f} "
-            f"| {statistics.median(ratios):.1f} | {ratios[0]:.1f} to {ratios[-1]:.1f} |",
+            f"| {statistics.median(ratios):.2f} | {ratios[0]:.2f} to {ratios[-1]:.2f} |",
             flush=True,
         )
         all_ratios[f"{name}\nover {peer_name}".replace("`", "")] = ratios

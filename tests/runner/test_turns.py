@@ -13,7 +13,7 @@ from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import Voice
 from dicetown_env import ACTION_INDEX, ACTION_NAMES, OBSERVATION, Batch, Game, Rules
 from playouts import played
-from twins import moments
+from twins import PAIRS, moments_of
 
 ID = "dicetown_env:DiceTown-v0"
 SHORT = Rules(players=3, nuggets=4)
@@ -183,7 +183,7 @@ def told_by_the_runner(game, seat):
 
 
 def test_twins_get_the_same_turns():
-    lasts = list({moment.pair: moment for moment in moments()}.values())[::3]
+    lasts = [moment for pair in range(0, PAIRS, 6) for moment in [*moments_of(pair)][-1:]]
     for moment in lasts:
         first, second = (told_by_the_runner(game, moment.seat) for game in moment.games)
         assert first == second

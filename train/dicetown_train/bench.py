@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from dicetown_agents import SelfPlay, load_agent
+from dicetown_agents import SelfPlay
 from dicetown_env import Batch, Game, Rules
+from dicetown_env.compiler import Array
 
 Loop = Callable[[], int]
 
@@ -48,8 +49,13 @@ def batch_loop(size: int, threads: int, rules: Rules | None = None, seed: int = 
     return loop
 
 
+class _FirstLegal:
+    def act(self, observations: Array, masks: Array) -> Array:
+        return masks.view(bool).argmax(axis=1)
+
+
 def self_play_loop(games: int, rules: Rules | None = None, seed: int = 0) -> Loop:
-    play, agent = SelfPlay(rules, games, reward="dense", seed=seed), load_agent("random")
+    play, agent = SelfPlay(rules, games, reward="dense", seed=seed), _FirstLegal()
 
     def loop() -> int:
         return len(play.collect(agent, 32 * games))

@@ -132,7 +132,7 @@ class Runner:
         if longest == self._moves.shape[1]:
             self._moves = np.hstack([self._moves, self._moves])
         if ended:
-            self.leave(done)
+            self.leave(done.nonzero()[0])
 
     def play(self) -> None:
         """Until every game is over, or waits for the caller."""

@@ -23,7 +23,7 @@ class Buffer:
             if isinstance(values, Ragged):
                 self.columns.setdefault(name, _RaggedColumn()).append(values, self.room)
                 continue
-            column = self.columns.get(name, values[:0].copy())
+            column = self.columns[name] if name in self.columns else values[:0].copy()
             if len(column) < end:
                 larger = np.empty((max(self.room, 2 * end), *column.shape[1:]), column.dtype)
                 larger[: self.length] = column[: self.length]

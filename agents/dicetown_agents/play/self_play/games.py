@@ -24,7 +24,7 @@ MAX_STEPS = 2**22  # A rollout takes 2.7 KB a row.
 DEFAULT_GAMES = 256
 # Few large calls are quicker. So the learner is asked once this share of the games waits for it,
 _QUORUM = 0.5
-_IDLE = 0.04  # and new games start once this share is over.
+_IDLE = 0.1  # and new games start once this share is over.
 # Evaluations count games from 0, and would wipe the memories of a learner judged between rollouts.
 _FIRST_GAME = 2**26  # Its ids still fit in the 32 bits that JAX has by default.
 
@@ -96,7 +96,8 @@ class SelfPlay:
             waiting = runner.deciders == LEARNER
             if self._skill is not None:
                 waiting &= skill_of(runner.batch.observations) == self._skill
-            runner.ask_players(but=waiting)
+            if runner.players:
+                runner.ask_players(but=waiting)
             if np.count_nonzero(waiting) >= _QUORUM * self.games:
                 self._ask(learner, waiting.nonzero()[0])
             runner.step()
@@ -122,7 +123,7 @@ class SelfPlay:
         runner = self._runner
         observations, masks, turns = runner.decisions(slots)
         ids, extras = turns.ids.copy(), dict[str, Any]()
-        turns.first[:] = self._transitions.first(slots)  # A partner may have decided before it.
+        turns.first[:] = first = self._transitions.first(slots)  # A partner may have moved.
         if learner.decides:
             wants_states = self._states and learner.takes("decide", "states")
             offered = {"states": runner.batch.states()[slots]} if wants_states else {}
@@ -132,7 +133,7 @@ class SelfPlay:
             actions = learner.act(observations, masks, turns)
         self._transitions.check_extras(extras)
         runner.choose(slots, actions, learner.name)
-        self._transitions.add(slots, ids, actions, extras)
+        self._transitions.add(slots, ids, first, actions, extras)
         if self._skill is not None:  # What the partner earned before is none of the learner's.
             runner.earned[slots, runner.batch.actors[slots]] = 0
 
