@@ -30,7 +30,7 @@ class Events(Protocol):
     def __call__(self, row: int, since: int = 0) -> list[dict[str, Any]]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Turns:
     """Whose decision each row is, and what that seat knows. Ask before the games move on."""
 
@@ -110,7 +110,8 @@ class Player:
     def act(self, observations: Any, masks: Any, turns: Turns | None) -> Actions:
         if self.decides and not hasattr(self.agent, "act"):  # Such as a frozen copy of a learner.
             return self.decide(observations, masks, turns)[0]
-        return self._checked("act", self.call("act", observations, masks, turns=turns), len(masks))
+        told = {"turns": turns} if "turns" in self._parameters("act") else {}
+        return self._checked("act", self.agent.act(observations, masks, **told), len(masks))
 
     def decide(
         self, observations: Any, masks: Any, turns: Turns | None, **offered: Any

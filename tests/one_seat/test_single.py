@@ -192,3 +192,11 @@ def test_a_notebook_shows_what_it_is_and_help_lists_the_options():
         f"    {option}: " in pydoc.getdoc(type(env))
         for option in ("opponents", "seat", *OPTION_NAMES)
     )
+
+
+def test_a_game_that_is_held_follows_the_steps():
+    env = make(opponents="random")
+    _, info = env.reset(seed=0)
+    game = env.game
+    observation, *_ = env.step(info["action_mask"].argmax())
+    assert (game.observe(env.seat) == observation).all()

@@ -61,8 +61,7 @@ class _ChunkRunner(Runner):
         self._spent: list[tuple[int, Usage]] = []
         for index in np.unique(chunk.seating).tolist():
             self.enter(index, chunk.entrants[index].agent(self._agent_seed(index)))
-        slots = np.arange(self.batch.size)
-        self.start(slots, chunk.seeds, chunk.seating, chunk.first + slots)
+        self.start(self.slots, chunk.seeds, chunk.seating, chunk.first + self.slots)
 
     def _agent_seed(self, index: int) -> int:
         """For agents that draw their own luck: 32 bits, which any library accepts."""

@@ -158,16 +158,16 @@ class Seats:
         runner, given = self.runner, self.batch.one_per_slot("actions", actions, "iu")
         slots = (runner.deciders != OVER).nonzero()[0]
         forfeits = []
-        if runner.try_to_choose(slots, given[slots]) >= 0:
+        if runner.try_to_choose(slots, given.take(slots)) >= 0:
             forfeits = self._choose_lawfully(slots, given, typed or given.tolist())
         runner.step()
         self._let_opponents_play()
         self.lengths += 1
-        rewards = runner.earned[np.arange(len(given)), self.seats]
+        rewards = runner.earned[runner.slots, self.seats]
         runner.earned.fill(0)
         if forfeits:
             rewards[forfeits] += forfeit_reward(self.batch.reward)
-        ended = runner.deciders[slots] == OVER
+        ended = runner.deciders.take(slots) == OVER
         if self._step_limit:
             ended |= self.lengths[slots] >= self._step_limit
         return rewards, {slot: self._end(slot, slot in forfeits) for slot in slots[ended].tolist()}

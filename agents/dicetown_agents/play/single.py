@@ -48,16 +48,17 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self.rules, self.render_mode = self._seats.rules, valid_render_mode(render_mode)
         self.observation_space: Any = vector_space()
         self.action_space = spaces.Discrete(ACTIONS)
-        self._game: Game | None = None
+        self._begun = self._watched = False
         self._ending: Ending | None = None
         self.seat = 0
 
     @property
     def game(self) -> Game:
         """The game in progress. Read it or copy it, but move only through `step`."""
-        if self._game is None:
+        if not self._begun:
             raise no_game()
-        return self._game
+        self._watched = True
+        return self._seats.runner.game(0)
 
     def reset(
         self, *, seed: int | None = None, options: Mapping[str, Any] | None = None
@@ -69,7 +70,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         else:
             self._seats.reset([seed])
         super().reset(seed=None if seed is None else valid_seed(seed))
-        self.seat, self._ending = int(self._seats.seats[0]), None
+        self.seat, self._ending, self._begun = int(self._seats.seats[0]), None, True
         return self._seen()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -86,7 +87,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self._seats.check_ready()
         if self._ending and not self._ending.truncated:
             return np.arange(ACTIONS) == WAIT
-        return self._seats.batch.masks[0] != 0
+        return self._seats.batch.masks[0].view(bool).copy()
 
     def render(self) -> Any:
         """The game as the learner's seat knows it."""
@@ -103,7 +104,8 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         return f"<OneSeatEnv: {self._seats}>"
 
     def _seen(self) -> tuple[Observation, dict[str, Any]]:
-        self._game = self._seats.runner.game(0)
+        if self._watched:  # Someone may hold the game, which is replayed only when asked for.
+            self._seats.runner.game(0)
         if self.render_mode == "human":
             self.render()
         mask = {"action_mask": self.action_masks().view(np.int8)}

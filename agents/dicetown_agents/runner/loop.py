@@ -28,6 +28,7 @@ class Runner:
 
     def __init__(self, batch: Batch, seed: int) -> None:
         self.batch, size = batch, batch.size
+        self.slots = np.arange(size)
         self.players: dict[int, Player] = {}
         self.seating = np.zeros((size, MAX_PLAYERS), np.int64)
         self.deciders = np.full(size, OVER)  # The number of each game's actor.
@@ -83,14 +84,14 @@ class Runner:
 
     def decisions(self, slots: Array) -> tuple[Observations, Masks, Turns]:
         """The arguments of `act`. They are copies, so an agent cannot reach other games' rows."""
-        batch, step = self.batch, self._steps
+        batch, step, actors = self.batch, self._steps, self.batch.actors
 
         def find(row: int) -> tuple[Game, int]:
             if self._steps != step:  # It would show a later moment, perhaps another seat's pause.
                 raise ValueError("these turns are over: ask about them before the games move on")
-            return self.game(int(slots[row])), int(batch.actors[slots[row]])
+            return self.game(int(slots[row])), int(actors[slots[row]])
 
-        turns = self._counter.next(slots, batch.actors, find)
+        turns = self._counter.next(slots, actors, find)
         return batch.observations.take(slots, 0), batch.masks.take(slots, 0), turns
 
     def try_to_choose(self, slots: Array, actions: Array) -> int:
@@ -109,11 +110,12 @@ class Runner:
     def ask_players(self, but: Array | None = None) -> bool:
         """Ask each agent about all of its games at once. False if none has a decision."""
         deciders = self.deciders if but is None else np.where(but, OVER, self.deciders)
-        due = self.players.keys() & deciders.tolist()
+        present = set(deciders.tolist())
+        due = self.players.keys() & present
         if self._metered:  # They go last, so that their calls for many games go at once.
             due = due - self._metered or due
         for number in sorted(due - self._greedy):
-            self.ask(number, (deciders == number).nonzero()[0])
+            self.ask(number, (deciders == number).nonzero()[0] if len(present) > 1 else self.slots)
         return bool(due)
 
     def step(self) -> None:
