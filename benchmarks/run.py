@@ -146,7 +146,7 @@ def scaling() -> None:
 def chart(ratios: dict[str, list[float]], path: str) -> None:
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.add_subplot(xlabel="times as many decisions a second (median and range)")
-    names = list(ratios)[:-1][::-1]  # The last is not a peer.
+    names = list(ratios)[:-2][::-1]  # The last two are not peers.
     medians, lows, highs = np.array([np.percentile(ratios[n], [50, 0, 100]) for n in names]).T
     bars = axes.barh(names, medians, xerr=[medians - lows, highs - medians], color="#c98a2b")
     axes.bar_label(bars, [f"{median:.1f}" for median in medians], padding=5)
