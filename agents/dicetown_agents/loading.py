@@ -10,8 +10,9 @@ from typing import Any, Literal, overload
 from dicetown_agents.bots import BOTS
 from dicetown_agents.bots.search import Search
 from dicetown_agents.importing import IMPORT_PATH, imported
-from dicetown_agents.policies.files import CHAMPION, load_policy
+from dicetown_agents.policies.files import load_policy
 from dicetown_agents.policies.policy import Policy
+from dicetown_agents.policies.shipped import POLICIES
 from dicetown_agents.protocol import Agent, AgentWithTurns
 from dicetown_agents.text import ChatModel, TextAgent
 from dicetown_agents.text.client import names_a_model
@@ -22,8 +23,8 @@ __all__ = ["NAMES", "AgentSpec", "agent_file", "agent_name", "imported", "load_a
 
 AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns
 
-NAMES = (*BOTS, "champion")
-_SHIPPED_POLICIES = {"champion": CHAMPION, "champion-v0": CHAMPION}
+NAMES = (*BOTS, *POLICIES)
+SHIPPED_POLICIES = POLICIES | {"champion-v0": POLICIES["champion"]}
 _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".pkl", ".bin", ".npz", ".onnx", ".h5", ".keras")
 
 
@@ -54,8 +55,8 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
     if isinstance(spec, str):
         if name in BOTS:
             return BOTS[name](seed)
-        if name in _SHIPPED_POLICIES:
-            return load_policy(_SHIPPED_POLICIES[name], seed, deterministic)
+        if name in SHIPPED_POLICIES:
+            return load_policy(SHIPPED_POLICIES[name], seed, deterministic)
         if name.startswith("search:"):
             budget: Any = name.removeprefix("search:")  # Search refuses what is not a number.
             with suppress(ValueError):
@@ -74,7 +75,7 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
 def agent_file(spec: str | os.PathLike[str]) -> Path | None:
     """The file or folder that `spec` names, if any. One of NAMES, spelt exactly, names none."""
     name = os.fspath(spec)
-    if isinstance(spec, str) and (name in BOTS or name == "champion" or name.startswith("search:")):
+    if isinstance(spec, str) and (name in NAMES or name.startswith("search:")):
         return None
     # Unlike those of Path, these two never raise, even for an over-long name or an unknown user.
     paths = (name, os.path.expanduser(name.strip()))  # noqa: PTH111
@@ -88,7 +89,7 @@ def agent_name(spec: str | os.PathLike[str]) -> str:
         return name
     name = name.strip()
     plain = name.lower()
-    if plain in _SHIPPED_POLICIES or re.fullmatch(r"search:\d.*", plain):
+    if plain in SHIPPED_POLICIES or re.fullmatch(r"search:\d.*", plain):
         return plain
     return bot if (bot := re.sub("[- ]", "_", plain)) in BOTS else name
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import torch
 
 from dicetown_agents import Agent
-from dicetown_agents.loading import agent_file
+from dicetown_agents.loading import SHIPPED_POLICIES, agent_file
 from dicetown_agents.policies import Policy
 from dicetown_agents.policies.exported import read_weights
-from dicetown_agents.policies.files import CHAMPION, read_policy, save_policy, with_partner
+from dicetown_agents.policies.files import read_policy, save_policy, with_partner
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
 from dicetown_env.compiler import Array
@@ -58,7 +58,7 @@ class Learner(ABC):
         save_policy(path, self.network, weights, recipe.main_rules(), recipe.to_dict(), steps)
 
     def start_from(self, name: str) -> None:
-        path = CHAMPION if name in ("champion", "champion-v0") else agent_file(name)
+        path = SHIPPED_POLICIES.get(name) or agent_file(name)
         if path is None:
             raise ValueError(f"start_from: there is no policy file or run folder {name!r}")
         exported = path.suffix.lower() == ".pt2" and path.is_file()
