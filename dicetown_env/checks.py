@@ -54,6 +54,11 @@ def squashed(text: str) -> str:
     return _SEPARATORS.sub("", unicodedata.normalize("NFKC", text)).lower()
 
 
+def printable(name: str) -> str:
+    """Control characters and undecodable bytes are spelt out, so a name is safe to print."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
+
+
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, float | np.floating):
         exact = float(value).is_integer() and abs(float(value)) < _EXACT_FLOATS

@@ -3,14 +3,14 @@
 import copy
 import json
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dicetown_env.actions import IllegalAction, action_index, illegal_action
-from dicetown_env.checks import brief, short_list, tidy_keys, valid_seed, whole_number
+from dicetown_env.checks import brief, printable, short_list, tidy_keys, valid_seed, whole_number
 from dicetown_env.compiler import Array, dtype_of, records
 from dicetown_env.core.actions import ACTION_NAMES, ACTIONS, WAIT
 from dicetown_env.core.scoring import SOURCES
@@ -27,11 +27,13 @@ from dicetown_env.talk import TALKING, Talk, talk_by_action, valid_line
 from dicetown_env.views import view_of
 
 RECORD_FORMAT = 1
-TALK_FORMAT = 2  # Only for a record with table talk, so that older versions read all others.
+# Only for a record with table talk, or with names, so that older versions read all others.
+TALK_FORMAT, NAMES_FORMAT = 2, 3
 MAX_DECISIONS = 350_000  # No game under any options is longer.
 # Else a world sampled with the game's own seed would roll the game's true future dice.
 _WORLD_SALT = 0xD1CE_7074_5EED_5A17
-_RECORD_KEYS = ("format", "rules", "seed", "position", "actions", "talk")
+_REQUIRED_KEYS = ("format", "rules", "seed", "actions")
+_RECORD_KEYS = (*_REQUIRED_KEYS, "position", "talk", "names", "focus")
 
 
 def _word(dtype: np.dtype[Any], field: str) -> int:
@@ -57,6 +59,8 @@ class Game:
 
     rules: Rules
     seed: int | None  # None in a sampled world or a copy from a Batch, which have no record.
+    names: tuple[str, ...] | None = None  # Who plays each seat; see `name_seats`.
+    focus: int | None = None
 
     def __init__(self, rules: Rules | None = None, seed: int | None = None) -> None:
         rules = Rules() if rules is None else valid_rules(rules)
@@ -226,8 +230,8 @@ class Game:
         return self.copy()
 
     def __getstate__(self) -> dict[str, Any]:
-        names = ("rules", "seed", "_position", "_moves", "_talk")
-        kept = {name: getattr(self, name) for name in names}
+        keys = ("rules", "seed", "names", "focus", "_position", "_moves", "_talk")
+        kept = {key: getattr(self, key) for key in keys}
         return kept | {"_origin": self._origin.tobytes(), "_table": self._table.tobytes()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -259,6 +263,14 @@ class Game:
         table = table_from(position, rules, seed)
         return cls._from_table(table, rules, seed, _plain(position))
 
+    def name_seats(self, names: Sequence[str], focus: int | None = None) -> None:
+        """For the record: who plays each seat, and the seat of the agent under test or person."""
+        players, names = self.rules.players, short_list("names", names, MAX_PLAYERS)
+        if len(names) != players or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"names must be {players} strings, one a seat, not {brief(names)}")
+        self.focus = None if focus is None else whole_number("focus", focus, 0, players - 1)
+        self.names = tuple(map(printable, names))
+
     def record(self) -> dict[str, Any]:
         """JSON-ready data from which `from_record` replays this game exactly."""
         if self.seed is None:
@@ -269,6 +281,8 @@ class Game:
         record["actions"] = [[seat, ACTION_NAMES[action]] for seat, action in self._moves]
         if self._talk:
             record.update(format=TALK_FORMAT, talk=self.talk)
+        if self.names:
+            record.update(format=NAMES_FORMAT, names=list(self.names), focus=self.focus)
         return record
 
     @classmethod
@@ -281,6 +295,8 @@ class Game:
             game = cls.from_position(record["position"], seed)
             if game.rules != rules:
                 raise ValueError("the record's rules differ from those of its position")
+        if (record.get("names"), record.get("focus")) != (None, None):
+            game.name_seats(record.get("names", ()), record.get("focus"))
         talk = talk_by_action(short_list("talk", record.get("talk", []), MAX_DECISIONS))
         game._repeat(talk.get(0, []))
         for number, move in enumerate(short_list("actions", record["actions"], MAX_DECISIONS)):
@@ -317,7 +333,7 @@ def _checked_record(record: Any) -> Mapping[str, Any]:
     if isinstance(record, Mapping):  # First, as a later format may have other keys.
         _check_format(record.get("format", RECORD_FORMAT))
     record = tidy_keys("record", record, _RECORD_KEYS)
-    missing = [key for key in _RECORD_KEYS if key not in (*record, "position", "talk")]
+    missing = [key for key in _REQUIRED_KEYS if key not in record]
     if missing:
         raise ValueError(f"the record lacks {', '.join(missing)}")
     _check_format(record["format"])
@@ -325,8 +341,8 @@ def _checked_record(record: Any) -> Mapping[str, Any]:
 
 
 def _check_format(version: Any) -> None:
-    if type(version) not in (int, float) or version not in (RECORD_FORMAT, TALK_FORMAT):
+    if type(version) not in (int, float) or version not in range(RECORD_FORMAT, NAMES_FORMAT + 1):
         raise ValueError(
             f"the record's format is {brief(version)}, and this version of Dice Town "
-            f"reads format {RECORD_FORMAT} or {TALK_FORMAT}"
+            f"reads formats {RECORD_FORMAT} to {NAMES_FORMAT}"
         )

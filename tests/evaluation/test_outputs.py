@@ -61,6 +61,8 @@ def test_every_output_tells_of_the_same_games(capsys):
     for row, path in zip(rows, sorted(Path("saved").glob("*.json")), strict=True):
         game = Game.from_record(json.loads(path.read_text()))
         assert (game.seed, game.winner) == (int(row["seed"]), int(row["winner"]))
+        assert game.names == tuple(row[f"agent_{seat}"] for seat in range(3))
+        assert (game.focus, game.names[game.focus]) == (int(row["seat"]), "expert")
 
     page = Page("out/page.html")
     assert f"{data['win_rate']:.1%}" in page.text

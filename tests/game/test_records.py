@@ -1,4 +1,5 @@
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -18,6 +19,17 @@ def test_a_record_of_format_1_still_replays():
     game = Game.from_record(record)
     assert (game.is_over, game.scores()) == (True, SAMPLE_SCORES)
     assert game.record() == record
+
+
+def test_a_record_of_format_3_says_who_played_and_no_seat_is_told():
+    record = files.read_json(SAMPLE.with_name("record-format-3.json"))
+    game = Game.from_record(record)
+    assert (game.names, game.focus) == (("greedy", "expert", "random"), 1)
+    assert game.record() == pickle.loads(pickle.dumps(game.copy())).record() == record
+    begun = Game.from_record(record | {"actions": []})
+    assert begun.sample_world(0, 0).names is None
+    assert "expert" not in json.dumps([begun.view(0), game.events(0)])
+    assert Game.from_record(record | {"names": ["\x1b[2J", "b", "c"]}).names[0] == "\\x1b[2J"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -58,8 +70,16 @@ def test_a_record_of_a_game_from_a_position_holds_that_position():
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"format": 3, "new": 1}, "format is 3, and this version of Dice Town reads format 1 or 2"),
+        (
+            {"format": 4, "new": 1},
+            "is 4, and this version of Dice Town reads formats 1 to 3",
+        ),
         ({"format": True}, "format is True"),
+        ({"names": ["a", "b"]}, "names must be 4 strings"),
+        ({"names": ["a", "b", "c", 7]}, "names must be 4 strings"),
+        ({"names": "abcd"}, "names must be a list"),
+        ({"focus": 1}, "names must be 4 strings"),
+        ({"names": list("abcd"), "focus": 4}, "focus must be a whole number from 0 to 3"),
         ({"seed": None}, "seed must be"),
         ({"moves": []}, "unknown key 'moves'"),
         ({"rules": {"players": 9}}, "players must be"),

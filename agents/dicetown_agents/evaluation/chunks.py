@@ -106,7 +106,9 @@ class _ChunkRunner(Runner):
     def _failure(self, number: int, slot: int, cause: str) -> AgentError:
         name, seat = self._chunk.entrants[number].name, int(self.batch.actors[slot])
         message = f"{name} failed in seat {seat} of game {self._chunk.first + slot}: {cause}"
-        return AgentError(message, name, seat, self.game(slot).record())
+        game, entrants = self.game(slot), self._chunk.entrants
+        game.name_seats([entrants[each].name for each in self._chunk.seating[slot]], seat)
+        return AgentError(message, name, seat, game.record())
 
     def results(self) -> Results:
         games = [self.batch.game(slot) for slot in range(self.batch.size)]

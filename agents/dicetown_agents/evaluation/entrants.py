@@ -15,7 +15,7 @@ from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
 from dicetown_agents.usage import usage_of
 from dicetown_env import Rules
-from dicetown_env.checks import flag
+from dicetown_env.checks import flag, printable
 
 STAND_IN = "greedy"
 
@@ -90,8 +90,3 @@ def _argument_file(spec: AgentSpec) -> bytes | None:
         return None
     with Path(parts["argument"]).open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
-
-
-def printable(name: str) -> str:
-    """Control characters and undecodable bytes are spelt out, so a name is safe to print."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)

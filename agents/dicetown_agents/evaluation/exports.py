@@ -70,7 +70,7 @@ class Findings(ABC):
                 writer.writerow(map(as_text, row.values()))
 
     def save_games(self, folder: PathLike, overwrite: bool = False) -> None:
-        """A record for each game, named by its number, and games.csv to say who sat where."""
+        """A record for each game, named by its number, and games.csv with a row for each."""
         folder = folder_to_fill(folder, overwrite)
         scratch = scratch_folder(folder)
         try:
@@ -90,7 +90,11 @@ class Findings(ABC):
 
     def _write_games(self, folder: Path) -> None:
         self.write_csv(folder / INDEX)
-        games = (played.game(n) for played, _ in self._matches() for n in range(len(played)))
+        games = (
+            played.named_game(number, 0 if solo else None)
+            for played, solo in self._matches()
+            for number in range(len(played))
+        )
         for number, game in enumerate(games):
             (folder / f"game-{number:06}.json").write_text(json.dumps(game.record()) + "\n")
 

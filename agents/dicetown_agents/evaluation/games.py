@@ -109,6 +109,13 @@ class Played:
         talk = self.results.talk.get(number, ())
         return replay(self.rules, self.seeds[number], self.moves(number), talk)
 
+    def named_game(self, number: int, agent: int | None) -> Game:
+        """The same, saying who sat where, and with its focus on the seat of `agent`."""
+        game, table = self.game(number), self.seating[number].tolist()
+        focus = None if agent is None else table.index(agent)
+        game.name_seats([self.names[entrant] for entrant in table], focus)
+        return game
+
     def by_seed(self, agent: int, games: int | None = None) -> tuple[Array, Array]:
         """The agent's wins on each seed of the first `games`, and the seats that it had."""
         seated = self.seating[:games] == agent

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.evaluation import sheets
-from dicetown_agents.evaluation.entrants import Entrant, Spec, enter_all, printable
+from dicetown_agents.evaluation.entrants import Entrant, Spec, enter_all
 from dicetown_agents.evaluation.executors import Executor
 from dicetown_agents.evaluation.exports import FORMAT, Findings, usage_entry
 from dicetown_agents.evaluation.games import Played, rotated
@@ -18,7 +18,7 @@ from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
 from dicetown_agents.evaluation.ratings import Fit, fit, tiers
 from dicetown_agents.usage import totals
 from dicetown_env import Rules
-from dicetown_env.checks import brief, whole_number
+from dicetown_env.checks import brief, printable, whole_number
 from dicetown_env.compiler import Array
 
 MAX_AGENTS = 64

@@ -33,6 +33,7 @@ class Sitting:
         self.opponents, self.adviser = opponents, adviser
         seats = [(seat + step) % players for step in range(1, players)]
         self._voices = dict(zip(seats, opponents, strict=True))
+        game.name_seats(self.names, self.seat)
         self._counter = TurnCounter(1, game.seed or 0)
         self._hint_counter = TurnCounter(1, 0)
         self._hint: Json | None = None

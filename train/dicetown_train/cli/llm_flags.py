@@ -12,11 +12,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from dicetown_agents.evaluation.entrants import Entrant, enter, enter_all, printable
+from dicetown_agents.evaluation.entrants import Entrant, enter, enter_all
 from dicetown_agents.text import ChatModel, TextAgent, Transcript
 from dicetown_agents.text.agent import ON_BAD_REPLY
 from dicetown_agents.text.client import CONCURRENCY, KEY_VARIABLE, TIMEOUT, names_a_model
-from dicetown_env.checks import brief, typed_int, typed_word
+from dicetown_env.checks import brief, printable, typed_int, typed_word
 from dicetown_train.recipes.parsing import parse_value
 
 # These may change between a stop and the command that goes on from it.
