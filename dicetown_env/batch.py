@@ -129,6 +129,11 @@ class Batch:
         """The seed of the game now in each slot."""
         return self._slots["seed"].copy()
 
+    @property
+    def tables(self) -> Array:
+        """Each game's own record, for compiled code to read."""
+        return self._games
+
     def step(self, actions: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """Return every seat's reward, and which games ended. `wait` leaves a game as it is.
 

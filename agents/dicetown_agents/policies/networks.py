@@ -60,19 +60,22 @@ class Hands(Network):
         if blending.shape != (CRITIC_FEATURES, BLENDS) or not np.isfinite(blending).all():
             raise ValueError(f"blending must be {CRITIC_FEATURES} by {BLENDS} finite numbers")
 
-    def _score(self, observations: Observations, masks: Masks) -> tuple[Array, Array, LegalActions]:
+    def evaluate(
+        self, observations: Observations, masks: Masks
+    ) -> tuple[Array, Array, LegalActions]:
+        """The logit and the Q-values of each legal action."""
         table_features, action_features, kinds, legal = describe(observations, masks)
         outputs = run_layers(self._layers, table_features)
         return *score(outputs, self._blending, action_features, kinds, legal.rows), legal
 
     def logits(self, observations: Observations, masks: Masks) -> tuple[Array, LegalActions]:
-        logits, _, legal = self._score(observations, masks)
+        logits, _, legal = self.evaluate(observations, masks)
         return logits, legal
 
     def values(self, observations: Observations, masks: Masks | None) -> Array:
         seen = OBSERVATION.decode(observations)
         masks = dice_and_card_masks(seen) if masks is None else masks
-        return win_reward(seen, *self._score(observations, masks))
+        return win_reward(seen, *self.evaluate(observations, masks))
 
 
 # Each raises a ValueError if the weights do not fit.

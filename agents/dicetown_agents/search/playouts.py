@@ -1,0 +1,174 @@
+"""Playing out the options of many decisions at once, in worlds that their seats may be in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from dicetown_agents.bots.scripted import Scripted
+from dicetown_agents.protocol import Player, Turns
+from dicetown_agents.search.beliefs import Beliefs
+from dicetown_agents.search.critic import Critic, champion
+from dicetown_agents.search.kernels import routing
+from dicetown_env import Batch, Game, Rules
+from dicetown_env.actions import illegal_action
+from dicetown_env.checks import valid_seed, whole_number
+from dicetown_env.compiler import Array, records
+from dicetown_env.core.actions import WAIT
+from dicetown_env.core.state import MAX_PLAYERS, TABLE
+
+Option = int | tuple[int, ...]  # An action, or the actions of a whole bid.
+
+_SLOTS = 1024  # The most playouts at a time, unless one world alone has more options.
+_ANY_TABLE = Rules(players=MAX_PLAYERS)
+_FOR_EVER = 1000  # Rounds.
+
+
+@dataclass(frozen=True)
+class Question:
+    """What would come of each of `options` for the deciding `seat`, judged on what it knows.
+
+    The `key` and a world's number fix its cards, dice and agents' luck, which all options share.
+    Playouts stop after `rounds`, this one included, or with None at the end of the game.
+    """
+
+    game: Game  # It is copied.
+    seat: int
+    options: Sequence[Option]
+    key: int
+    worlds: range = range(32)
+    rounds: int | None = 1
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "game", self.game.copy())
+        valid_seed(self.key, "key")
+        if self.rounds is not None:
+            whole_number("rounds", self.rounds, 1, _FOR_EVER)
+        if not len(self.options) or not self.worlds:
+            raise ValueError("a question needs at least one option and one world")
+        legal = self.game.legal_actions(self.seat)
+        if legal == [WAIT]:
+            raise ValueError(
+                f"seat {self.seat} is not deciding; ask about one of {self.game.actors}"
+            )
+        for action, *_ in map(_actions, self.options):
+            if action not in legal:
+                raise illegal_action(action, f"seat {self.seat}", legal)
+
+
+def _actions(option: Option) -> tuple[int, ...]:
+    return option if isinstance(option, tuple) else (option,)
+
+
+class Outcomes(NamedTuple):
+    """Each has a row for each option, and a column for each world."""
+
+    wins: Array  # The chance of winning: 0 or 1 if the game ended.
+    margins: Array  # The seat's final points, less the mean of its rivals'.
+
+
+class Playouts:
+    """In a playout, `policy` makes the seat's later moves and `rivals` all others.
+
+    By default they are the champion and `expert`. Both are asked about many worlds at once, so
+    they must decide from observations, masks and `turns.keys` alone.
+    """
+
+    def __init__(
+        self,
+        policy: Any = None,
+        rivals: Any = None,
+        critic: Critic | None = None,
+        beliefs: Beliefs | None = None,
+    ) -> None:
+        self._players = {
+            routing.RIVAL: Player(Scripted() if rivals is None else rivals),
+            routing.POLICY: Player(champion() if policy is None else policy),
+        }
+        self.critic, self._beliefs = critic or Critic(), beliefs or Beliefs()
+
+    def run(self, questions: Sequence[Question]) -> list[Outcomes]:
+        """A question's outcomes do not depend on which others are asked with it."""
+        if not questions:
+            return []
+        worlds = [len(question.worlds) for question in questions]
+        sources = np.repeat(np.arange(len(questions)), worlds)
+        numbers = np.concatenate([question.worlds for question in questions])
+        asked = _Asked(questions)
+        ends = np.cumsum(asked.option_counts[sources])
+        cuts = np.unique(
+            np.r_[0, np.searchsorted(ends, np.r_[_SLOTS : ends[-1] : _SLOTS]), len(ends)]
+        )
+        parts = [self._play(asked, sources[a:b], numbers[a:b]) for a, b in pairwise(cuts)]
+        results = np.split(np.hstack(parts), ends[np.cumsum(worlds)[:-1] - 1], axis=1)
+        return [
+            Outcomes(*result.reshape(2, count, -1).swapaxes(1, 2))
+            for result, count in zip(results, worlds, strict=True)
+        ]
+
+    def _play(self, asked: "_Asked", sources: Array, numbers: Array) -> Array:
+        """Wins and margins, for each option of each of these worlds."""
+        dealt = self._beliefs.deal(asked.tables, asked.seats, asked.keys, sources, numbers)
+        worlds, choices = np.nonzero(asked.options[sources, :, 0])
+        sources, size = sources[worlds], len(worlds)
+        seats, options = asked.seats[sources], asked.options[sources, choices]
+
+        def load(tables: Array, _: Array) -> None:
+            _bytes(dealt).take(worlds, 0, _bytes(tables), "clip")
+
+        batch = Batch(_ANY_TABLE, size, restart=False)
+        batch.step_by(load, np.ones(size, bool))
+        taken, waiting, actions = np.zeros((3, size), np.int64)
+        keys, last_rounds = np.zeros(size, np.uint64), asked.last_rounds[sources]
+        while True:
+            routing.route(batch.tables, seats, last_rounds, options, taken, waiting, actions, keys)
+            first = waiting.min()
+            if first >= routing.CRITIC:
+                return self._judge(batch, seats, np.flatnonzero(waiting == routing.CRITIC))
+            if first != routing.STEP:  # The policy is asked last, and so in few and large calls.
+                slots = np.flatnonzero(waiting == first)
+                seen = batch.observations.take(slots, 0), batch.masks.take(slots, 0)
+                ids = slots * MAX_PLAYERS + batch.actors[slots]
+                turns = Turns(keys[slots], ids, np.ones(len(slots), bool), _no_worlds)
+                actions[slots], waiting[slots] = (
+                    self._players[first].act(*seen, turns),
+                    routing.STEP,
+                )
+            batch.step(actions)
+
+    def _judge(self, batch: Batch, seats: Array, unfinished: Array) -> Array:
+        scores, rivals = batch.final_scores, batch.tables["rules"]["players"] - 1
+        own = scores[np.arange(batch.size), seats]
+        results = np.array([batch.winners == seats, own - (scores.sum(axis=1) - own) / rivals])
+        if len(unfinished):
+            seen = batch.observations.take(unfinished, 0), batch.masks.take(unfinished, 0)
+            results[:, unfinished] = self.critic.values(*seen)
+        return results
+
+
+class _Asked:
+    """Questions as arrays, with a row each."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.tables = records(
+            np.concatenate([q.game.table.view(np.uint8) for q in questions]), TABLE
+        )
+        self.seats = np.array([q.seat for q in questions], np.int64)
+        self.keys = np.array([q.key for q in questions], np.uint64)
+        self.last_rounds = self.tables["round"] + [(q.rounds or _FOR_EVER) - 1 for q in questions]
+        self.option_counts = np.array([len(q.options) for q in questions])
+        longest = max(len(_actions(option)) for q in questions for option in q.options)
+        self.options = np.full((len(questions), self.option_counts.max(), longest + 1), WAIT)
+        for rows, question in zip(self.options, questions, strict=True):
+            for row, actions in zip(rows, map(_actions, question.options), strict=False):
+                row[: len(actions)] = actions
+
+
+def _bytes(tables: Array) -> Array:
+    return tables.view(np.uint8).reshape(len(tables), -1)
+
+
+def _no_worlds(row: int, seed: int) -> NoReturn:
+    raise ValueError("an agent in a playout cannot sample worlds of its own")
