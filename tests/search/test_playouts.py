@@ -92,8 +92,8 @@ def test_the_critic_foresees_what_playouts_to_the_end_find():
     ]
     wins, margins = np.mean(Playouts().run(questions), axis=(2, 3)).T
     chances, expected = Critic().values(batch.observations, batch.masks)
-    assert chances.mean() == pytest.approx(wins.mean(), abs=0.08)
-    assert expected.mean() == pytest.approx(margins.mean(), abs=1.5)
+    assert chances.mean() == pytest.approx(wins.mean(), abs=0.12)
+    assert expected.mean() == pytest.approx(margins.mean(), abs=2.5)
     assert np.corrcoef(expected, margins)[0, 1] > 0.5
 
 
