@@ -7,6 +7,7 @@ from dicetown_agents.loading import load_agent
 from dicetown_agents.play.self_play import Rollout, SelfPlay
 from dicetown_agents.protocol import Agent, Turns
 from dicetown_agents.ragged import Ragged
+from dicetown_agents.search import SearchAgent
 from dicetown_env.moved import keep_importable
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Evaluation",
     "Ragged",
     "Rollout",
+    "SearchAgent",
     "SelfPlay",
     "Turns",
     "arena",

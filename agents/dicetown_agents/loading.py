@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypeVar, overload
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.bots.search import Search
@@ -14,17 +14,28 @@ from dicetown_agents.policies.files import load_policy
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.policies.shipped import POLICIES
 from dicetown_agents.protocol import Agent, AgentWithTurns
+from dicetown_agents.search.agent import DEFAULT_BUDGET, NOT_SEARCHABLE, SearchAgent
 from dicetown_agents.text import ChatModel, TextAgent
 from dicetown_agents.text.client import names_a_model
 from dicetown_env.checks import brief, did_you_mean, typed_int, valid_seed
 from dicetown_env.extras import needs_extra
 
-__all__ = ["NAMES", "AgentSpec", "agent_file", "agent_name", "imported", "load_agent"]
+__all__ = [
+    "NAMES",
+    "AgentSpec",
+    "agent_file",
+    "agent_name",
+    "imported",
+    "load_agent",
+    "without_search",
+]
 
 AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns
+_Spec = TypeVar("_Spec", bound=AgentSpec)
 
 NAMES = (*BOTS, *POLICIES)
 SHIPPED_POLICIES = POLICIES | {"champion-v0": POLICIES["champion"]}
+_WITH_SEARCH = re.compile(r"(?P<policy>.*)\+\s*search\s*(:(?P<budget>[^/\\]*))?", re.I | re.S)
 _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".pkl", ".bin", ".npz", ".onnx", ".h5", ".keras")
 
 
@@ -39,12 +50,21 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
 
     "search:2000" is `search` with a budget of 2,000 playouts a decision. The module may be a path,
     as in "bots/mine.py:Bot". "llm:MODEL@URL" is a language model behind a server.
+    "AGENT+search" and "AGENT+search:BUDGET" put search on top of an agent.
     A `.zip`, a `.pt2` and a module are code: load only those that you trust. An agent is returned
     as it is. Saved policies sample their actions, unless `deterministic`.
     """
     seed = valid_seed(seed)
     if not isinstance(spec, str | os.PathLike):
         return _as_agent(spec, brief(spec), seed, deterministic)
+    if searching := _search_in(spec):
+        policy, budget = searching
+        if not policy.strip():
+            raise ValueError(f"{brief(spec)} needs an agent before the +, as in champion+search")
+        if _search_in(policy) or names_a_model(policy):
+            raise ValueError(NOT_SEARCHABLE)
+        agent = load_agent(policy, seed, deterministic=deterministic)
+        return SearchAgent(agent, DEFAULT_BUDGET if budget is None else _budget(budget))
     if names_a_model(spec):
         return TextAgent(
             ChatModel.named(str(spec), settings={"temperature": 0} if deterministic else {})
@@ -58,10 +78,7 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
         if name in SHIPPED_POLICIES:
             return load_policy(SHIPPED_POLICIES[name], seed, deterministic)
         if name.startswith("search:"):
-            budget: Any = name.removeprefix("search:")  # Search refuses what is not a number.
-            with suppress(ValueError):
-                budget = typed_int(budget)
-            return Search(seed, budget)
+            return Search(seed, _budget(name.removeprefix("search:")))
     if parts := IMPORT_PATH.fullmatch(name):
         return _as_agent(imported(parts["name"]), name, seed, deterministic, parts["argument"])
     if agent_file(f"{name}.py"):
@@ -70,6 +87,32 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
         f"there is no agent or file {name!r}{did_you_mean(name, NAMES)}; give one of "
         f"{', '.join(NAMES)}, a policy file, a run folder, an SB3 .zip or module:attribute"
     )
+
+
+def _budget(text: str) -> Any:
+    """What is not a number is left for the agent to refuse."""
+    with suppress(ValueError):
+        return typed_int(text)
+    return text
+
+
+def _search_in(spec: AgentSpec) -> tuple[str, str | None] | None:
+    """The agent and the budget of "AGENT+search[:BUDGET]", unless that is all a file's name."""
+    if not isinstance(spec, str | os.PathLike):
+        return None
+    name = os.fspath(spec)
+    parts = _WITH_SEARCH.fullmatch(name)
+    if parts is None or agent_file(spec):
+        return None
+    code = IMPORT_PATH.fullmatch(name.strip())
+    if code and code["argument"] and agent_file(Path(code["argument"])):
+        return None
+    return parts["policy"], parts["budget"]
+
+
+def without_search(spec: _Spec) -> _Spec | str:
+    """The agent that "AGENT+search" names before its +. Any other is returned as it is."""
+    return searching[0] if (searching := _search_in(spec)) else spec
 
 
 def agent_file(spec: str | os.PathLike[str]) -> Path | None:
@@ -87,6 +130,11 @@ def agent_name(spec: str | os.PathLike[str]) -> str:
     name = os.fspath(spec)
     if agent_file(spec):
         return name
+    if searching := _search_in(spec):
+        policy, budget = searching
+        return (
+            f"{agent_name(policy)}+search{'' if budget is None else ':' + budget.strip().lower()}"
+        )
     name = name.strip()
     plain = name.lower()
     if plain in SHIPPED_POLICIES or re.fullmatch(r"search:\d.*", plain):

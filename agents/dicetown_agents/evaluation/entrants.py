@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from dicetown_agents.importing import IMPORT_PATH
-from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent
+from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent, without_search
 from dicetown_agents.policies.policy import BasePolicy
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
@@ -67,7 +67,7 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
             printable(type(agent).__name__), spec, deterministic, True, rules, None, metered
         )
     # A file is read once and travels as weights: training may replace it meanwhile.
-    source = agent if agent_file(spec) else spec
+    source = agent if agent_file(without_search(spec)) else spec
     return Entrant(
         printable(agent_name(spec)), source, deterministic, False, rules, argument, metered
     )
@@ -85,6 +85,7 @@ def enter_all(specs: Sequence[Spec], deterministic: bool = False) -> list[Entran
 
 def _argument_file(spec: AgentSpec) -> bytes | None:
     """A digest of the file in "module:attribute:file", which is read anew for each chunk."""
+    spec = without_search(spec)
     parts = IMPORT_PATH.fullmatch(spec.strip()) if isinstance(spec, str) else None
     if not (parts and parts["argument"] and os.path.isfile(parts["argument"])):  # noqa: PTH113
         return None

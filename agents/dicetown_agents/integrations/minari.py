@@ -17,7 +17,7 @@ from dicetown_agents.evaluation.games import Played, Results, game_seeds, rotate
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee, progress_bar
 from dicetown_agents.evaluation.outputs import PathLike, writable_folder
 from dicetown_agents.evaluation.solo import AGENT, seat_opponents
-from dicetown_agents.loading import agent_file
+from dicetown_agents.loading import agent_file, without_search
 from dicetown_env import OBSERVATION, Rules, dicetown_v0
 from dicetown_env.checks import flag, whole_number
 from dicetown_env.envs.seeds import derived_seed
@@ -129,7 +129,7 @@ def _play(referee: Referee, match: Match, work: Path) -> list[Results]:
         with np.load(path) as saved:
             parts.append(Results(*(saved[name] for name in _SAVED)))
         done += len(parts[-1].ranks)
-    files = [entrant.name for entrant in match.entrants if agent_file(entrant.name)]
+    files = [each.name for each in match.entrants if agent_file(without_search(each.name))]
     with closing(referee.stream([match], done)) as stream:
         for _, games, results in stream:
             if games.start >= done:

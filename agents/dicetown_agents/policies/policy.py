@@ -20,6 +20,8 @@ class BasePolicy:
     `rules` are those that it was trained under, or None if there were several or are unknown.
     """
 
+    recurrent = False
+
     def __init__(
         self,
         name: str,

@@ -68,6 +68,7 @@ class TorchAgent(BasePolicy):
     ) -> None:
         self._model, self._device = ModelInterface(actor), torch.device(device)
         self.memories = Memories(self._model.memory_size)
+        self.recurrent = self._model.memory_size > 0
         super().__init__(self._model.name, seed, deterministic, rules, recipe)
 
     def _run(

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dicetown_agents.policies.features import LegalActions
-from dicetown_agents.policies.files import CHAMPION, load_policy
+from dicetown_agents.policies.files import load_policy
 from dicetown_agents.policies.networks import Hands
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.policies.scoring import EARNING, WINNING
+from dicetown_agents.policies.shipped import POLICIES, STRONGEST
 from dicetown_agents.policies.values import action_and_state_values
 from dicetown_agents.protocol import Observations, checked_batch
 from dicetown_env import OBSERVATION
@@ -22,7 +23,7 @@ from dicetown_env.encoding.rewards import POINTS_PER_REWARD
 @cache
 def champion() -> Policy:
     """The strongest shipped policy, playing its likeliest moves."""
-    policy = load_policy(CHAMPION, deterministic=True)
+    policy = load_policy(POLICIES[STRONGEST], deterministic=True)
     assert isinstance(policy, Policy)
     return policy
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
 
@@ -24,6 +25,7 @@ Option = int | tuple[int, ...]  # An action, or the actions of a whole bid.
 _SLOTS = 1024  # The most playouts at a time, unless one world alone has more options.
 _ANY_TABLE = Rules(players=MAX_PLAYERS)
 _FOR_EVER = 1000  # Rounds.
+_expert = cache(Scripted)
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class Playouts:
         beliefs: Beliefs | None = None,
     ) -> None:
         self._players = {
-            routing.RIVAL: Player(Scripted() if rivals is None else rivals),
+            routing.RIVAL: Player(_expert() if rivals is None else rivals),
             routing.POLICY: Player(champion() if policy is None else policy),
         }
         self.critic, self._beliefs = critic or Critic(), beliefs or Beliefs()
@@ -125,17 +127,15 @@ class Playouts:
         while True:
             routing.route(batch.tables, seats, last_rounds, options, taken, waiting, actions, keys)
             first = waiting.min()
-            if first >= routing.CRITIC:
-                return self._judge(batch, seats, np.flatnonzero(waiting == routing.CRITIC))
-            if first != routing.STEP:  # The policy is asked last, and so in few and large calls.
-                slots = np.flatnonzero(waiting == first)
+            # The policy is asked last, and so in few and large calls.
+            who = routing.POLICY if first == routing.POLICY else routing.RIVAL
+            if len(slots := np.flatnonzero(waiting == who)):
                 seen = batch.observations.take(slots, 0), batch.masks.take(slots, 0)
                 ids = slots * MAX_PLAYERS + batch.actors[slots]
                 turns = Turns(keys[slots], ids, np.ones(len(slots), bool), _no_worlds)
-                actions[slots], waiting[slots] = (
-                    self._players[first].act(*seen, turns),
-                    routing.STEP,
-                )
+                actions[slots], waiting[slots] = self._players[who].act(*seen, turns), routing.STEP
+            elif first >= routing.CRITIC:
+                return self._judge(batch, seats, np.flatnonzero(waiting == routing.CRITIC))
             batch.step(actions)
 
     def _judge(self, batch: Batch, seats: Array, unfinished: Array) -> Array:

@@ -73,7 +73,7 @@ def _agents() -> None:
     for name in ("champion", "expert"):
         _decide(name)
     rules = Rules(players=2, nuggets=1)
-    evaluate("search:20", "expert", rules=rules, games=2, workers=1, habit_games=0)
+    evaluate("search:20", "champion+search", rules=rules, games=2, workers=1, habit_games=0)
 
 
 JOBS: tuple[Callable[[], None], ...] = (_agents, _batches)

@@ -17,7 +17,7 @@ from dicetown_agents.evaluation.exports import Findings
 from dicetown_agents.evaluation.habits import HABIT_GAMES
 from dicetown_agents.evaluation.outputs import INDEX, file_to_write, folder_to_fill, holds_output
 from dicetown_agents.evaluation.sheets import Data, incomplete, rule_flags
-from dicetown_agents.loading import agent_file
+from dicetown_agents.loading import agent_file, without_search
 from dicetown_env.checks import typed_int
 from dicetown_env.files import write_atomically
 from dicetown_train.cli.compile import compiling_ahead
@@ -82,8 +82,8 @@ def shared_options(args: argparse.Namespace, workers: Workers) -> dict[str, Any]
 
 def listed(specs: Sequence[str]) -> list[str]:
     """Agents may be parted by commas too."""
-    parts = (part for spec in specs for part in ([spec] if agent_file(spec) else spec.split(",")))
-    return [part for part in parts if part.strip()]
+    parts = ([spec] if agent_file(without_search(spec)) else spec.split(",") for spec in specs)
+    return [part for each in parts for part in each if part.strip()]
 
 
 def entered(specs: Sequence[str], args: argparse.Namespace) -> list[Entrant]:

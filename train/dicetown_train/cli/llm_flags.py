@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from dicetown_agents.evaluation.entrants import Entrant, enter, enter_all
+from dicetown_agents.loading import without_search
 from dicetown_agents.text import ChatModel, TextAgent, Transcript
 from dicetown_agents.text.agent import ON_BAD_REPLY
 from dicetown_agents.text.client import CONCURRENCY, KEY_VARIABLE, TIMEOUT, names_a_model
@@ -69,7 +70,7 @@ def add_llm_flags(parser: argparse.ArgumentParser) -> None:
 
 def with_llm_flags(spec: str, args: argparse.Namespace) -> Any:
     """An agent if `spec` names a language model, and else `spec`. All share one transcript."""
-    if not names_a_model(spec):
+    if not names_a_model(spec) or without_search(spec) != spec:
         return spec
     if "transcript_in_use" not in args:
         raise ValueError("this command plays too many games for a language model")

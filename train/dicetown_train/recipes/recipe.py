@@ -25,7 +25,7 @@ from pydantic import (
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.importing import IMPORT_PATH
-from dicetown_agents.loading import NAMES, agent_name
+from dicetown_agents.loading import NAMES, agent_name, without_search
 from dicetown_env import Rules
 from dicetown_env.checks import brief, did_you_mean, one_of, typed_int, typed_word
 from dicetown_env.rewards import valid_reward
@@ -66,7 +66,8 @@ def _agent_name(name: str) -> str:
 
 def _as_weights(value: Any) -> Any:
     if isinstance(value, str):
-        ours = all(_agent_name(name) in (*NAMES, SELF, SNAPSHOTS) for name in value.split(","))
+        names = map(without_search, value.split(","))
+        ours = all(_agent_name(name) in (*NAMES, SELF, SNAPSHOTS) for name in names)
         value = value.split(",") if ours else [value]  # A path or an argument may hold commas.
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
         return Counter(map(_agent_name, value))

@@ -1,0 +1,130 @@
+"""Search on top of any policy."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dicetown_agents.bots.bot import Bot
+from dicetown_agents.bots.search import MAX_BUDGET, Search
+from dicetown_agents.policies.policy import BasePolicy
+from dicetown_agents.protocol import Actions, Masks, Observations, Player, Turns, checked_batch
+from dicetown_agents.search.bids import Bid
+from dicetown_agents.search.critic import Critic
+from dicetown_agents.search.options import prior_of
+from dicetown_agents.search.playouts import Playouts, Question
+from dicetown_agents.search.race import Race, worth
+from dicetown_env.actions import illegal_action
+from dicetown_env.checks import brief, whole_number
+from dicetown_env.compiler import Array
+
+DEFAULT_BUDGET = 300
+NOT_SEARCHABLE = "+search cannot go on top of another +search, nor of a language model"
+
+_OTHER_MOVES = 0.01  # Their odds, for a policy that gives only its move.
+
+
+class SearchAgent:
+    """Plays `policy`'s likeliest move, unless a critic or playouts show a better one.
+
+    `budget` limits a decision's playouts. `rivals` and `critic` are those of `Playouts`.
+    """
+
+    def __init__(
+        self,
+        policy: Any,
+        budget: int = DEFAULT_BUDGET,
+        *,
+        rivals: Any = None,
+        critic: Critic | None = None,
+    ) -> None:
+        self.budget = whole_number("the budget of search", budget, 1, MAX_BUDGET)
+        self.policy, self._player = policy, Player(policy)
+        if not callable(getattr(policy, "act", None)):
+            raise ValueError(f"search needs an agent, as load_agent gives, not {brief(policy)}")
+        if isinstance(policy, SearchAgent) or self._player.metered:
+            raise ValueError(NOT_SEARCHABLE)
+        self.rules, self.recipe = getattr(policy, "rules", None), getattr(policy, "recipe", None)
+        self._rivals, self._critic = rivals, critic
+        self._bids: dict[int, Bid] = {}
+
+    def __repr__(self) -> str:
+        return f"SearchAgent({self.policy!r}, budget={self.budget})"
+
+    def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
+        if turns is None:
+            raise ValueError(
+                "search needs turns to sample worlds from: call act(observations, masks, turns), "
+                "as evaluate, arena and the one-seat environments do, or leave +search off"
+            )
+        observations, masks = checked_batch(observations, masks)
+        # Made here, so that the champion's weights do not travel to workers with each agent.
+        playouts = Playouts(_in_playouts(self._player), self._rivals, self._critic)
+        wins, margins, legal = playouts.critic.action_values(observations, masks)
+        odds, values = self._odds(observations, masks, turns), worth(wins, margins)
+        actions, ids, races = odds.argmax(axis=1), turns.ids.tolist(), {}
+        spans = map(slice, legal.starts, [*legal.starts[1:], None])
+        for row, (observation, span) in enumerate(zip(observations, spans, strict=False)):
+            if (bid := self._bids.get(ids[row])) and bid.goes_on(observation):
+                actions[row] = bid.next_action(observation, masks[row]) or actions[row]
+            else:
+                options = legal.actions[span]
+                prior = prior_of(observation, options, odds[row, options], values[span])
+                races[row] = Race(prior, self.budget)
+        questions = {
+            row: _question(observations, masks, turns, row)
+            for row, race in races.items()
+            if not race.over
+        }
+        while rows := [row for row in questions if not races[row].over]:
+            heats = [races[row].heat(questions[row]) for row in rows]
+            for row, outcomes in zip(rows, playouts.run(heats), strict=True):
+                races[row].record(outcomes)
+        for row, race in races.items():
+            actions[row] = race.best[0]
+            if Bid.begins_with(race.best[0]):
+                self._bids[ids[row]] = Bid(observations[row], race.best)
+        return actions
+
+    def _odds(self, observations: Observations, masks: Masks, turns: Turns) -> Array:
+        """How likely the policy finds each action, at any scale."""
+        player, odds = self._player, None
+        if hasattr(self.policy, "probabilities"):  # Before `act`, which moves a memory on.
+            answer = player.call("probabilities", observations.copy(), masks.copy(), turns=turns)
+            odds = np.asarray(answer, float)
+            if odds.shape != masks.shape or not ((odds * masks).max(axis=1) > 0).all():
+                raise ValueError(
+                    f"{player.name}.probabilities must return an array of shape {masks.shape}, "
+                    f"with some chance of a legal action in each row, not {brief(answer)}"
+                )
+        actions = player.act(observations.copy(), masks.copy(), turns.heard_only(False))
+        chosen = np.arange(masks.shape[1]) == actions[:, None]
+        for row in np.flatnonzero(~(chosen & (masks != 0)).any(axis=1)):
+            raise illegal_action(actions[row].item(), player.name, np.flatnonzero(masks[row]))
+        return (np.maximum(chosen, _OTHER_MOVES) if odds is None else odds) * masks
+
+    def forget(self, ids: Array) -> None:
+        for id in np.asarray(ids).tolist():
+            self._bids.pop(id, None)
+        self._player.forget(ids)
+
+
+def _in_playouts(player: Player) -> Any:
+    """The policy, or None for the champion, if imagined games might get into its memory."""
+    policy = player.agent
+    if isinstance(policy, BasePolicy) and not policy.recurrent:
+        policy = copy.copy(policy)
+        policy.deterministic = True
+        return policy
+    if isinstance(policy, Bot) and not isinstance(policy, Search):
+        return policy
+    return None if player.forgets or player.takes("act", "turns") else policy
+
+
+def _question(observations: Observations, masks: Masks, turns: Turns, row: int) -> Question:
+    world = turns.sample_world(row, 0)
+    for seat in world.actors:
+        if np.array_equal(world.observe(seat), observations[row]):
+            return Question(world, seat, np.flatnonzero(masks[row]).tolist(), int(turns.keys[row]))
+    raise ValueError("search needs observations as the game gave them, with those rows' turns")
