@@ -1,6 +1,7 @@
 """Whoever plays Dice Town: bots, saved policies and your own agents, and ways to judge them."""
 
 from dicetown_agents.evaluation.chunks import AgentError
+from dicetown_agents.evaluation.reviews import Review, review
 from dicetown_agents.evaluation.solo import Evaluation, evaluate
 from dicetown_agents.evaluation.tournament import Arena, arena
 from dicetown_agents.loading import load_agent
@@ -16,6 +17,7 @@ __all__ = [
     "Arena",
     "Evaluation",
     "Ragged",
+    "Review",
     "Rollout",
     "SearchAgent",
     "SelfPlay",
@@ -23,6 +25,7 @@ __all__ = [
     "arena",
     "evaluate",
     "load_agent",
+    "review",
 ]
 
 keep_importable(

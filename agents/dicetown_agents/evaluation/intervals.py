@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from math import hypot, sqrt
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,15 @@ def difference(wins: ArrayLike, other_wins: ArrayLike, games: ArrayLike) -> Esti
     low, high = rate((lead + games) / 2, games).interval  # From [-1, 1] to [0, 1] and back.
     value = float(lead.sum() / games.sum())
     return Estimate(value, (min(2 * low - 1, value), max(2 * high - 1, value)))
+
+
+def sample_mean(samples: Collection[float]) -> Estimate:
+    """The mean of two or more independent numbers, with Student's interval."""
+    from scipy.special import stdtrit  # Only here, as every worker imports this module.
+
+    value = fmean(samples)
+    reach = float(stdtrit(len(samples) - 1, 0.975)) * stdev(samples) / sqrt(len(samples))
+    return Estimate(value, (value - reach, value + reach))
 
 
 def mean_of(estimates: Collection[Estimate]) -> Estimate:

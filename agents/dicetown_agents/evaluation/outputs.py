@@ -7,6 +7,7 @@ from pathlib import Path
 
 INDEX = "games.csv"
 _RECORD = re.compile(r"game-\d{6,}\.json")
+_REPLAY = re.compile(r"game-\d{6,}\.html")
 _POLICY_ENDINGS = (".safetensors", ".pt2", ".zip")
 _OVERWRITE = "add --overwrite (in Python, overwrite=True)"
 
@@ -35,6 +36,21 @@ def folder_to_fill(path: PathLike, overwrite: bool) -> Path:
     if holds_output(path) and not overwrite:
         raise FileExistsError(f"{path} holds games; give another folder, or {_OVERWRITE}")
     return path
+
+
+def replay_folder(report: PathLike, overwrite: bool) -> Path | None:
+    """Check the folder beside a report for the replays that it links to. A pipe has none."""
+    report = Path(report).expanduser()
+    if report.exists() and not report.is_file():
+        return None
+    folder = report.resolve().with_name(f"{report.resolve().stem}-replays")
+    if folder.exists() and replays_in(writable_folder(folder)) and not overwrite:
+        raise FileExistsError(f"{folder} holds replays; name the report anew, or {_OVERWRITE}")
+    return folder
+
+
+def replays_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if _REPLAY.fullmatch(path.name)]
 
 
 def holds_output(path: Path) -> bool:

@@ -27,6 +27,7 @@ COMMANDS = {
     "dataset": "dataset",
     "play": "play",
     "replay": "replay",
+    "review": "review",
     "bench": "bench",
     "soak": "soak",
     "compile": "compile",

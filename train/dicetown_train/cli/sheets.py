@@ -7,7 +7,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
-from dicetown_agents.evaluation.sheets import Sheet, words
+from dicetown_agents.evaluation import remarks
+from dicetown_agents.evaluation.sheets import Data, Sheet, words
 
 _WIDEST_COLUMN = 32  # Longer names are folded.
 _GAP = 3
@@ -38,6 +39,17 @@ def print_sheet(sheet: Sheet) -> None:
             table.add_row(*(row[column] for column in columns))
         console.print()
         console.print(table)
+
+
+def print_review(review: Data) -> None:
+    print_sheet(remarks.by_skill(review))
+    worst = remarks.worst(review)  # Its labels are sentences, too wide for a table.
+    if worst.rows:
+        print_text(f"\n{worst.title}, with the chance to win and the points that each lost")
+    for rank, (label, cost, points) in enumerate(worst.rows, 1):
+        where, _, moves = label.rpartition("\n")
+        print_text(f"{rank:>2}. {where}\n    {moves} ({cost}; {points})")
+    _console().print("", *review["summary"], sep="\n")
 
 
 def _folded(cell: str) -> str:

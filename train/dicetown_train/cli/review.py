@@ -1,0 +1,52 @@
+"""Find what each decision of a seat cost, in one recorded game or many.
+
+examples:
+  dicetown review game.json --seat 2
+  dicetown review games --games 50
+  dicetown review arena-games --agent runs/mine --json
+"""
+
+import argparse
+import json
+import shlex
+
+from dicetown_agents import review
+from dicetown_agents.evaluation import remarks
+from dicetown_agents.evaluation.matches import MAX_GAMES
+from dicetown_agents.evaluation.reviews import REVIEW_GAMES
+from dicetown_env.checks import typed_int, whole_number
+from dicetown_train.cli.sheets import print_review, print_text
+from dicetown_train.cli.worker_flags import add_worker_flags, workers_from
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("records", nargs="+", metavar="RECORD", help="a game's record, or a folder of saved games")
+    whose = parser.add_mutually_exclusive_group().add_argument
+    whose("--seat", type=typed_int, metavar="N", help="default: the agent under test, or you")
+    whose("--agent", metavar="NAME", help="the seat of the agent that the record names so")
+    add(
+        "--games",
+        type=typed_int,
+        default=REVIEW_GAMES,
+        metavar="N",
+        help="how many to review of a folder (default %(default)s)",
+    )
+    add("--seed", type=typed_int, default=0, metavar="N", help="fixes the playouts (default 0)")
+    add("--json", action="store_true", help="print one JSON object, with every decision")
+    add_worker_flags(parser, "processes (default: one a core, if that pays)")
+
+
+def run(args: argparse.Namespace) -> None:
+    limit = whole_number("--games", args.games, 1, MAX_GAMES)
+    with workers_from(args) as workers:
+        options = {"agent": args.agent, "limit": limit, "seed": args.seed, "workers": workers}
+        data = review(args.records, args.seat, progress=True, **options).to_dict()
+    if args.json:
+        print(json.dumps(data))
+        return
+    print_review(data)
+    for worst in remarks.mistakes(data)[:1]:
+        seat = next(game["seat"] for game in data["games"] if game["game"] == worst["game"])
+        file, place = shlex.quote(worst["game"]), f"--seat {seat} --at {worst['index']}"
+        print_text(f"\nTo see the worst: dicetown replay {file} {place}")
