@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import released
+from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_env import OBSERVATION
 from dicetown_train.recipes.files import load_recipe, shipped_recipes
 
@@ -44,7 +45,10 @@ def check_call(path, before, now):
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_keep_their_values_and_defaults(command):
     now = released.flags()[command]
-    assert {flag: now.get(flag) for flag in FLAGS[command]} == FLAGS[command]
+    # Advice to a person comes from the strongest policy, whichever that is.
+    advisers = {"play": {"--hint": [None, STRONGEST]}, "replay": {"--policy": [None, STRONGEST]}}
+    expected = FLAGS[command] | advisers.get(command, {})
+    assert {flag: now.get(flag) for flag in expected} == expected
 
 
 def test_layout_0_and_the_actions_never_change():

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_agents.table.terminal import play_in_text
 from dicetown_env import Game
 from dicetown_train.cli import main
@@ -44,6 +45,7 @@ def test_a_whole_game_in_the_terminal(run, tmp_path, flags):
     game = Game.from_record(json.loads((tmp_path / "mine.json").read_text()))
     assert game.is_over
     assert re.search(rf"1\. Seat {game.winner} .* {max(game.scores())}\n", shown)
+    assert "beside the best moves found" in " ".join(shown.split())
     assert set(re.findall(r"Seat (\d) rolls", shown)) == {flags[-1] if flags else "0"}
 
 
@@ -111,10 +113,12 @@ def test_a_list_of_opponents_sets_the_number_of_players(run):
 
 
 def test_a_replay_as_a_story(run, record):
-    everything = run("replay", "game.json", "--terminal", *POLICY)
+    everything = run("replay", "game.json", "--terminal", "--no-review", *POLICY)
+    assert everything.startswith("At the table: seat 0: you, seat 1: random, seat 2: random.")
     assert len(re.findall(r"Opinionated: .*%; value [+-]", everything)) == len(record["actions"])
     one_seat = run("replay", "game.json", "--terminal", "--seat", "1")
-    assert re.search(r"champion: .*%; value", one_seat)
+    assert re.search(rf"{STRONGEST}: .*%; value", one_seat)
+    assert re.search(r"A mistake: .* gains .*% to win", one_seat)
     assert set(re.findall(r"Seat (\d) (?:rolls|decides)", one_seat)) == {"1"}
 
 
@@ -150,6 +154,7 @@ def test_from_an_evaluation_to_a_page_of_one_of_its_games(run, tmp_path):
         ("replay missing.json", "error: cannot read missing.json: No such file"),
         ("replay .", r"error: cannot read \.: "),
         ("replay game.json --seat 3", "--seat must be a whole number from 0 to 2"),
+        ("replay game.json --at 9999", "--at must be a whole number from 0 to"),
         ("replay game.json --html game.json --overwrite", "would replace the record"),
         ("replay other.json", "other.json is not a game's record: .*unknown key 'score'"),
     ],

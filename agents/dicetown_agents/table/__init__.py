@@ -3,5 +3,7 @@
 All that a person is shown comes from `game.view(seat)` and `game.events(seat)`.
 """
 
-# The agent that gives hints and judges replays, unless the user names another.
-DEFAULT_ADVISER = "champion"
+from dicetown_agents.policies.shipped import STRONGEST
+
+# The agent that gives hints and its opinion in replays, unless the user names another.
+DEFAULT_ADVISER = STRONGEST

@@ -15,7 +15,7 @@ from dicetown_env.events import DECK_NAMES
 from dicetown_env.render.art import FACE_COLOURS, SEAT_COLOURS, sprite
 from dicetown_env.render.words import card_effect, card_title
 
-_SHARED_SCRIPTS = ("dom.js", "pieces.js", "board.js", "frame.js")
+_SHARED_ASSETS = ("board.css", "panel.css", "dom.js", "pieces.js", "board.js", "frame.js")
 
 
 def play_page(rules: Rules) -> str:
@@ -23,10 +23,12 @@ def play_page(rules: Rules) -> str:
     return _page(rules, {}, "controls.js", "play.js")
 
 
-def replay_page(review: Json, title: str, seat: int | None = None) -> str:
-    """It opens on the view of `seat`, or with None the spectator's."""
+def replay_page(review: Json, title: str, seat: int | None = None, index: int = 0) -> str:
+    """It opens on the view of `seat`, or else of the game's focus, or else the spectator's."""
     rules = Rules.from_dict(review["ends"][-1]["board"]["rules"])
-    return _page(rules, review | {"title": title, "seat": seat}, "chart.js", "replay.js")
+    seat = review["focus"] if seat is None else seat
+    data = review | {"title": title, "seat": seat, "index": index}
+    return _page(rules, data, "replay.css", "chart.js", "review.js", "replay.js")
 
 
 def _asset(name: str) -> str:
@@ -43,7 +45,7 @@ def _colours() -> str:
     return "\n".join([*seats, *faces])
 
 
-def _page(rules: Rules, data: Json, *scripts: str) -> str:
+def _page(rules: Rules, data: Json, *assets: str) -> str:
     cards = {
         card: {
             "title": card_title(card),
@@ -56,8 +58,9 @@ def _page(rules: Rules, data: Json, *scripts: str) -> str:
     packed = gzip.compress(
         json.dumps(data | {"cards": cards, "guide": guide(rules)}).encode(), 6, mtime=0
     )
-    style = "\n".join([_colours(), _asset("board.css"), _asset("panel.css")])
-    script = "\n".join(map(_asset, (*_SHARED_SCRIPTS, *scripts)))
+    names = (*_SHARED_ASSETS, *assets)
+    style = "\n".join([_colours(), *(_asset(name) for name in names if name.endswith(".css"))])
+    script = "\n".join(_asset(name) for name in names if name.endswith(".js"))
     return Template(_asset("page.html")).substitute(
         style=style,
         style_digest=_digest(style),

@@ -1,5 +1,8 @@
 """A recorded game laid out for stepping through, with what a policy makes of each decision."""
 
+from collections.abc import Sequence
+
+from dicetown_agents.regret import JUDGE, GameReview
 from dicetown_agents.runner import TurnCounter
 from dicetown_agents.table.scenes import board, story
 from dicetown_agents.table.sitting import result
@@ -28,7 +31,7 @@ class _Stories:
         return len(self.lines[index])
 
 
-def review(recorded: Game, policy: Voice) -> Json:
+def review(recorded: Game, policy: Voice, reviews: Sequence[GameReview] = ()) -> Json:
     """Each decision as its seat saw it and as it truly was, and then the end for everyone."""
     record = recorded.record()
     game = Game.from_record(record | {"actions": [], "talk": []})
@@ -57,6 +60,10 @@ def review(recorded: Game, policy: Voice) -> Json:
     policy.forget(ids[asked])
     return {
         "policy": policy.name,
+        "names": recorded.names or [],
+        "focus": recorded.focus,
+        "judge": JUDGE,
+        "reviews": [each.to_dict() for each in reviews],
         "decisions": decisions,
         "ends": [sight(seat) for seat in (*range(game.rules.players), None)],
         "stories": stories.lines,

@@ -12,6 +12,7 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
 from bottle import Bottle, HTTPError, abort, request, response
 
+from dicetown_agents.regret import judge_seat
 from dicetown_agents.table.pages import play_page, replay_page
 from dicetown_agents.table.review import review
 from dicetown_agents.table.sitting import Sitting
@@ -84,6 +85,7 @@ class _Table:
         self._sitting, self._turn = sitting, secrets.token_hex(8)
         self._lock = threading.Lock()
         self._earlier: list[Game] = []
+        self._replays: dict[Game, str] = {}  # A review takes seconds.
 
     def route(self, handler: Callable[..., Any], *keys: str) -> Callable[[], Any]:
         def respond() -> Any:
@@ -143,8 +145,10 @@ class _Table:
         return game.record()
 
     def replay(self) -> str:
-        reviewed = review(self._finished(), self._sitting.adviser)
-        return replay_page(reviewed, "Your game", self._sitting.seat)
+        if (game := self._finished()) not in self._replays:
+            reviewed = review(game, self._sitting.adviser, [judge_seat(game, self._sitting.seat)])
+            self._replays[game] = replay_page(reviewed, "Your game")
+        return self._replays[game]
 
 
 def play_app(sitting: Sitting) -> Bottle:

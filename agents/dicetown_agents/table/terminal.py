@@ -18,8 +18,7 @@ _BIDDING = "Type your whole bid on one line, such as `offer $3, 1 nugget and Dee
 
 def play_in_text(sitting: Sitting) -> None:
     """Until the game ends, the person quits or their input does."""
-    seats = (f"{seat_name(seat)}: {name}" for seat, name in enumerate(sitting.names))
-    print(f"At the table: {', '.join(seats)}.\n{_COMMANDS}")
+    print(_seating(sitting.names), _COMMANDS, sep="\n")
     told = 0
     while True:
         print("", *(line["text"] for line in sitting.story[told:]), sep="\n")
@@ -33,6 +32,11 @@ def play_in_text(sitting: Sitting) -> None:
             print(_how_to_bid(sitting.view))
         if not _take_turn(sitting, asked):
             return
+
+
+def _seating(names: Sequence[str]) -> str:
+    seats = (f"{seat_name(seat)}: {name}" for seat, name in enumerate(names))
+    return f"At the table: {', '.join(seats)}."
 
 
 def _wrapped(text: str, indent: str = "") -> str:
@@ -114,11 +118,17 @@ def _score_table(ending: Json) -> Iterator[str]:
 def replay_in_text(review: Json, seat: int | None) -> Iterator[str]:
     """The story as `seat` saw it, with the policy's opinion at each of its decisions."""
     lines, told = review["stories"][-1 if seat is None else seat], 0
-    for decision in review["decisions"]:
+    verdicts = {each["index"]: each for one in review["reviews"] for each in one["decisions"]}
+    if review["names"]:
+        yield _seating(review["names"])
+    for index, decision in enumerate(review["decisions"]):
         if seat in (None, decision["seat"]):
             until = decision["truth" if seat is None else "own"]["told"]
             yield from (line["text"] for line in lines[told:until])
             yield from _opinion(decision, review["policy"])
+            if (verdict := verdicts.get(index)) and verdict["mistake"]:
+                gain = f"{verdict['cost']:.1%} to win and {verdict['points']:.1f} points"
+                yield f"    A mistake: {verdict['best_label']} gains {gain}"
             told = until
     yield from (line["text"] for line in lines[told:])
     if review["result"]:

@@ -9,7 +9,7 @@ examples:
 import argparse
 import json
 
-from dicetown_agents import load_agent
+from dicetown_agents import load_agent, review
 from dicetown_agents.evaluation.outputs import file_to_write
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
@@ -19,6 +19,7 @@ from dicetown_env.files import write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
 from dicetown_train.cli.llm_flags import add_llm_flags, transcript_told, with_llm_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
+from dicetown_train.cli.sheets import print_review
 
 DEFAULT_OPPONENT = "expert"
 
@@ -86,3 +87,5 @@ def _play(args: argparse.Namespace) -> None:
         if saved:
             write_atomically(saved, json.dumps(sitting.game.record()) + "\n")
             print(f"Wrote {saved}")
+    if sitting.game.is_over:
+        print_review(review(sitting.game).to_dict())

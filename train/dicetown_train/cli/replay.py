@@ -1,4 +1,4 @@
-"""Step through a recorded game, with a policy's opinion of each decision.
+"""Step through a recorded game, with its mistakes and a policy's opinion of each decision.
 
 examples:
   dicetown replay game.json
@@ -11,10 +11,11 @@ from pathlib import Path
 
 from dicetown_agents import load_agent
 from dicetown_agents.evaluation.outputs import file_to_write
+from dicetown_agents.evaluation.reviews import game_from
+from dicetown_agents.regret import judge_seat
 from dicetown_agents.table import DEFAULT_ADVISER
-from dicetown_env import Game
 from dicetown_env.checks import typed_int, whole_number
-from dicetown_env.files import read_json, write_atomically
+from dicetown_env.files import write_atomically
 from dicetown_train.cli.browser_flags import add_browser_flags
 from dicetown_train.cli.llm_flags import add_llm_flags, transcript_told, with_llm_flags
 
@@ -28,22 +29,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="whose probabilities and values to show (default %(default)s)",
     )
     parser.add_argument(
-        "--seat", type=typed_int, metavar="N", help="whose view (default: a spectator's)"
+        "--seat",
+        type=typed_int,
+        metavar="N",
+        help="whose view to open and review (default: the agent under test, or else all)",
     )
+    parser.add_argument(
+        "--at", type=typed_int, default=0, metavar="INDEX", help="open at this of its actions"
+    )
+    parser.add_argument("--no-review", action="store_true", help="save the seconds that it takes")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--html", metavar="OUT", help="write one self-contained page")
     output.add_argument("--terminal", action="store_true", help="print the game as a story")
     parser.add_argument("--overwrite", action="store_true", help="let --html replace a file")
     add_browser_flags(parser)
     add_llm_flags(parser)
-
-
-def _game_in(path: Path) -> Game:
-    record = read_json(path)
-    try:
-        return Game.from_record(record)
-    except ValueError as error:
-        raise ValueError(f"{path} is not a game's record: {error}") from None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -58,19 +58,21 @@ def _replay(args: argparse.Namespace) -> None:
     from dicetown_agents.table.terminal import replay_in_text
     from dicetown_agents.table.voices import Voice
 
-    game = _game_in(args.file)
-    if args.seat is not None:
-        whole_number("--seat", args.seat, 0, game.rules.players - 1)
+    game = game_from(args.file)
+    seat = game.focus if args.seat is None else args.seat
+    if seat is not None:
+        whole_number("--seat", seat, 0, game.rules.players - 1)
+    whole_number("--at", args.at, 0, len(game.record()["actions"]))
     html = args.html and file_to_write(args.html, args.overwrite)
     if html and html.exists() and html.samefile(args.file):
         raise ValueError(f"--html would replace the record {args.file}; give another name")
-    reviewed = review(
-        game, Voice(args.policy, load_agent(with_llm_flags(args.policy, args), deterministic=True))
-    )
+    policy = Voice(args.policy, load_agent(with_llm_flags(args.policy, args), deterministic=True))
+    seats = [] if args.no_review else range(game.rules.players) if seat is None else [seat]
+    reviewed = review(game, policy, [judge_seat(game, each) for each in seats])
     if args.terminal:
         print(*replay_in_text(reviewed, args.seat), sep="\n")
         return
-    page = replay_page(reviewed, args.file.name, args.seat)
+    page = replay_page(reviewed, args.file.name, seat, args.at)
     if html:
         write_atomically(html, page)
         print(f"Wrote {html}")

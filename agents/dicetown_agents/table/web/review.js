@@ -1,0 +1,50 @@
+// What a review says of a game and its decisions (see regret/verdicts.py), in words.
+
+const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
+/** Never "-0.0". */
+const fixed = (value, digits = 1) => (Number(value.toFixed(digits)) + 0).toFixed(digits);
+const signed = (value) => fixed(value).replace(/^(?=\d)/, "+").replace("-", "−");
+const inPoints = (points) => `${signed(points)} points`;
+
+function verdict(judged) {
+  const { action, best, best_label: better, cost, points } = judged;
+  const [costReach, pointsReach] = [judged.cost_interval[1] - cost, judged.points_interval[1] - points];
+  if (action === best) return html("p.verdict", "No better move was found.");
+  return html(
+    `p.verdict${when(judged.mistake, "mistake")}`,
+    html("b", judged.mistake ? "Mistake. " : "Within the noise. "),
+    `“${better}” gains ${fixed(100 * cost)}%\u00a0±\u00a0${fixed(100 * costReach)} to win, `,
+    `and ${fixed(points)}\u00a0±\u00a0${fixed(pointsReach)} points.`,
+  );
+}
+
+const luckOf = ({ luck }) =>
+  `Luck since its last decision: ${signed(100 * luck.chance)}% to win, ${inPoints(luck.margin)}.`;
+
+/** How the lead that the judge expected at the start became the one at the end. */
+function ledger({ seat, start, lost, luck, end }, finished) {
+  const row = (label, title, points) =>
+    html("tr", { title }, html("th", { scope: "row" }, label), html("td", signed(points)));
+  return html(
+    "table.ledger",
+    html("caption", token(seat), "Lead in points over the others"),
+    row("Expected at the start", `If ${DATA.judge} played this seat.`, start.margin),
+    row("Its own decisions", "What they cost beside the best moves found.", -lost.margin),
+    row("Luck and rivals", "The dice, the cards, and what the others chose.", luck.margin),
+    row(finished ? "At the end" : "Expected now", "Its points less the others' mean.", end.margin),
+  );
+}
+
+function mistakeItem(seat, judged, goTo) {
+  const { index, round, label, best_label: better, cost, points } = judged;
+  const costs = `−${fixed(100 * cost)}%, −${fixed(points)} pts`;
+  return html(
+    `li.seat-${seat}`,
+    html(
+      "button",
+      { type: "button", "data-index": index, onclick: () => goTo(index) },
+      html("small", html("span.who", `Seat ${seat}`), `, round ${round}`, html("b", costs)),
+      `${label}; better: ${better}`,
+    ),
+  );
+}
