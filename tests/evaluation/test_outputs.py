@@ -48,7 +48,9 @@ class Page(HTMLParser):
 
 def test_every_output_tells_of_the_same_games(capsys):
     flags = "--games 12 --players 3 --cowboys --versus random --opponents random,greedy"
-    outputs = "--json --csv out/games.csv --save-games saved --report out/page.html"
+    outputs = (
+        "--json --csv out/games.csv --save-games saved --report out/page.html --review-games 0"
+    )
     assert main(f"eval expert {flags} {outputs}".split()) == 0
     out, err = capsys.readouterr()
     data, rows = json.loads(out), read_csv("out/games.csv")
@@ -170,6 +172,7 @@ def test_overwriting_replaces_the_games_and_nothing_else():
 
 def test_a_full_disk_leaves_old_files_whole_and_is_named(capsys, monkeypatch):
     command = "eval random --games 8 --csv old.csv --report old.html --save-games old --overwrite"
+    command += " --review-games 0"
     assert main(command.split()) == 0
     before = {path: path.read_bytes() for path in Path().rglob("*.*")}
 

@@ -105,7 +105,7 @@ def rows_in(path):
 )
 def test_finished_games_are_kept_and_marked(error, status, stop_after, capsys):
     command = "eval random --games 40 --batch-size 4 --csv g.csv --report p.html --save-games saved"
-    command += " --workers 1 --nuggets 2"
+    command += " --workers 1 --nuggets 2 --review-games 1"
     assert main(command.split()) == 0
     whole, old = rows_in("g.csv"), {path: path.read_bytes() for path in Path().rglob("*.*")}
     stop_after(5 + 2, error)  # The first seed of it, its ablations and its rival, and two more.

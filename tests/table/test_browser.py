@@ -6,7 +6,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
-from dicetown_agents import load_agent
+from dicetown_agents import arena, evaluate, load_agent
+from dicetown_agents.regret import judge_seat
 from dicetown_agents.table.pages import replay_page
 from dicetown_agents.table.review import review
 from dicetown_agents.table.server import play_app
@@ -36,6 +37,10 @@ SPILLED = """places => places.filter(place => {
             return left < room.left || right > room.right || top < room.top || bottom > room.bottom;
         });
 }).map(place => place.ariaLabel)"""
+# The headings of the panels that these tables stick out of.
+TOO_WIDE = """tables => tables.map(table => table.closest(".panel"))
+    .filter(panel => panel.scrollWidth > panel.clientWidth)
+    .map(panel => panel.querySelector("h3").textContent)"""
 expect.set_options(timeout=30_000)
 
 
@@ -112,6 +117,8 @@ def test_a_whole_game_by_clicks(page, options, screen):
         with page.expect_popup() as popup:
             page.get_by_text("Review the game").click()
         expect(popup.value.locator("#position")).to_have_text(f"1 of {len(own_moves(sitting))}")
+        expect(popup.value.locator("#review .ledger")).to_contain_text("Luck and rivals")
+        expect(popup.value.locator(".odds .best")).to_have_count(1)
         page.get_by_text("New game").click()
         assert decision(page) == "keep"
         expect(page.locator("#story li").first).to_have_text("Round 1 begins.")
@@ -293,10 +300,10 @@ def test_table_talk_stays_text_at_the_table_and_in_a_replay(page, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def open_replay(page, tmp_path, game, policy, title="game.json"):
-    reviewed = review(game, policy)
+def open_replay(page, tmp_path, game, policy, title="game.json", reviews=()):
+    reviewed = review(game, policy, reviews)
     (path := tmp_path / "replay.html").write_text(replay_page(reviewed, title), encoding="utf-8")
-    page.goto(path.as_uri())
+    page.goto(f"{path.as_uri()}#seat=all")
     return reviewed["decisions"]
 
 
@@ -330,9 +337,94 @@ def test_a_replay_file_steps_both_ways_from_any_view(page, tmp_path):
     assert totals(page) == sorted(game.scores(), reverse=True)
 
 
+def test_a_replay_keeps_its_place_through_views_and_reloads(page, tmp_path):
+    game = finished(sit(seed=4, players=3, **SHORT)).game
+    game.name_seats(["a", MARKUP, "c"], 1)
+    decisions = open_replay(page, tmp_path, game, voice(Opinionated()))
+    position, view = page.locator("#position"), page.get_by_label("View")
+    expect(page.locator("#seats .name")).to_have_text(["a", MARKUP, "c"])
+    for _ in range(5):
+        page.get_by_role("button", name="Next", exact=True).click()
+    for seat in ("2", "1", "0", ""):
+        view.select_option(seat)
+    expect(position).to_have_text(f"6 of {len(decisions)}")
+    view.select_option("2")
+    shown = page.inner_text("main")
+    assert page.url.endswith("#seat=2&index=5")
+    page.reload()
+    expect(view).to_have_value("2")
+    assert page.inner_text("main") == shown
+    page.goto(page.url.replace("seat=2&index=5", "seat=9&index=-1"))
+    expect(view).to_have_value("1")
+    expect(position).to_contain_text("1 of")
+    assert page.locator("img").count() == 0
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    rules, path = Rules(deeds=[1] * 5), tmp_path_factory.mktemp("report") / "my report.html"
+    result = evaluate("random", "expert", 2, rules, workers=1)
+    result.write_report(path)
+    return path, result.to_dict()["review"]
+
+
+@pytest.mark.parametrize("screen", [{"width": 1366, "height": 650}, PHONE])
+def test_one_click_leads_from_a_report_to_its_worst_decision(page, report, screen):
+    path, found = report
+    worst = found["decisions"][0]
+    [game] = (game for game in found["games"] if game["game"] == worst["game"])
+    page.set_viewport_size(screen)
+    page.goto(path.as_uri())
+    expect(page.locator("#summary")).to_contain_text(found["summary"][1])
+    assert page.locator("table:is(.chart, .prose)").evaluate_all(TOO_WIDE) == []
+    page.locator("#worst-decisions a").first.click()
+
+    expect(page.locator(".seat.active .name")).to_have_text("random")
+    expect(page.get_by_label("View")).to_have_value(str(game["seat"]))
+    expect(page.locator(".verdict")).to_contain_text(f"Mistake. “{worst['best_label']}” gains")
+    expect(page.locator(".odds .played")).to_contain_text(worst["label"])
+    assert page.locator(".odds li:not(.heading) .worth").count() == 2 * len(worst["options"])
+    assert_in_sight(page, "#panel h2, .verdict, .odds :is(.played, .best), #transport button")
+    assert page.evaluate("document.documentElement.scrollWidth") == screen["width"]
+    assert page.locator("#chart").bounding_box()["width"] > 0.33 * screen["width"]
+    expect(page.locator("#about")).to_contain_text("Rings are mistakes")
+    expect(page.locator("#chart .mistake")).to_have_count(game["mistakes"])
+    expect(page.locator("#mistakes button")).to_have_count(game["mistakes"])
+
+    mistakes = page.locator("#mistakes button")
+    indices = mistakes.evaluate_all("items => items.map(item => Number(item.dataset.index))")
+    assert indices[0] == worst["index"]
+    mistakes.last.click()
+    assert page.url.endswith(f"index={indices[-1]}")
+    assert_in_sight(page, ".verdict")
+    page.locator("#chart").evaluate("chart => chart.scrollIntoView({ block: 'center' })")
+    page.locator("#chart .mistake").first.click(force=True)
+    assert page.url.endswith(f"index={min(indices)}")
+    page.get_by_role("button", name="Next mistake").click()
+    assert page.url.endswith(f"index={sorted(indices)[1]}")
+
+
+def test_a_printed_arena_of_checkpoints_fits_the_paper(page, tmp_path):
+    names = [f"runs/a_long_experiment/checkpoints/step_{n:09}.safetensors" for n in range(6)]
+    found = arena(dict.fromkeys(names, "random"), 2, Rules(players=2, nuggets=1), workers=1)
+    found.write_report(path := tmp_path / "arena.html")
+    page.set_viewport_size({"width": 703, "height": 1032})  # A4, less its margins.
+    page.emulate_media(media="print")
+    page.goto(path.as_uri())
+    assert page.locator("table").count() > 3
+    assert page.locator("table").evaluate_all(TOO_WIDE) == []
+    lines_of_step_numbers = """names => names.flatMap(name => [...name.childNodes])
+        .filter(text => /\\d{9}/.test(text.data)).map(text => {
+            const range = new Range(), start = text.data.search(/\\d{9}/);
+            range.setStart(text, start), range.setEnd(text, start + 9);
+            return range.getClientRects().length;
+        })"""
+    assert set(page.locator(".name").evaluate_all(lines_of_step_numbers)) == {1}
+
+
 def test_a_crowded_replay_keeps_its_controls_and_scores_in_sight(page, tmp_path):
     game = finished(sit(players=5, cowboys=True, **SHORT)).game
-    open_replay(page, tmp_path, game, voice(Opinionated()))
+    open_replay(page, tmp_path, game, voice(Opinionated()), reviews=[judge_seat(game, 0)])
     page.wait_for_selector("#transport")
     for width in (1280, 1101, 1024, 900, 600, 420, 320):
         page.set_viewport_size({"width": width, "height": 600})

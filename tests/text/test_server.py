@@ -51,6 +51,7 @@ def test_eval_reports_its_costs_saves_no_key_and_resumes(capsys, tmp_path):
             in (stopped.err)
         )
         dead, command = False, [*command, "--transcript", transcript.name, "--workers", "2"]
+        command += ["--review-games", "0"]
         resumed = run(capsys, *command, "--json", "--report", "r.html", "--save-games", "games")
         usage = json.loads(resumed.out)["usage"][server.name]
         calls = usage["decisions"] + usage["retries"]

@@ -14,6 +14,10 @@ from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
+from dicetown_agents.evaluation.outputs import PathLike, file_to_write, replay_folder
+from dicetown_agents.evaluation.remarks import WORST
+from dicetown_agents.evaluation.report import write_with_replays
+from dicetown_agents.evaluation.reviews import REVIEW_GAMES, Review, review_seats
 from dicetown_agents.runner.seating import one_for_each_seat
 from dicetown_agents.skills import SKILLS
 from dicetown_agents.usage import Usage, totals
@@ -37,7 +41,9 @@ class Evaluation(Findings):
         self.mean_score = float(played.scores[played.seating == AGENT].mean())
         self.ablation: dict[str, Estimate] = {}  # The win rate lost without each skill.
         self.versus: Evaluation | None = None
+        self.review: Review | None = None
         self._without: dict[str, Evaluation] = {}
+        self._review_for_report = False
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -74,6 +80,28 @@ class Evaluation(Findings):
         opponents_together = [0] + [1] * (len(self.played.names) - 1)
         return habits(self.played, self._settings["habit_games"], opponents_together)
 
+    def _review_games(self, games: int, workers: Any, progress: bool) -> None:
+        """One game of each seed before any seed's second, with the agent in each seat in turn."""
+        players = self.rules.players
+        order = sorted(range(self.games), key=lambda number: (number - number // players) % players)
+        seats: dict[int | str, Any] = {}
+        for number in sorted(order[:games]):
+            game = self.played.named_game(number, AGENT)
+            seats[number] = game, game.focus
+        self.review = review_seats(seats, 0, workers, progress) if seats else None
+
+    def write_report(self, path: PathLike, overwrite: bool = False) -> None:
+        """One HTML page with charts. The replays that it links to go in a folder beside it."""
+        path = file_to_write(path, overwrite)
+        if self.review is None and not self._review_for_report:
+            super().write_report(path, overwrite)
+            return
+        folder = replay_folder(path, overwrite)
+        if self.review is None:
+            self._review_games(REVIEW_GAMES, None, progress=False)
+        assert self.review
+        write_with_replays(path, self.to_dict(), folder, self.played, self.review.games)
+
     def difference(self, other: "Evaluation") -> Estimate:
         """This win rate less the other's, paired by seed, on the games that both have played."""
         for setting in ("seed", "games", "rules", "opponents"):
@@ -91,6 +119,8 @@ class Evaluation(Findings):
         summary = self._summary()
         if self._settings["habit_games"]:
             summary["habits"], summary["opponent_habits"] = self._habits
+        if self.review:
+            summary["review"] = self.review.to_dict(WORST)
         return summary
 
     def _summary(self) -> dict[str, Any]:
@@ -143,6 +173,7 @@ def evaluate(
     deterministic: bool = False,
     batch_size: int | None = None,
     progress: bool = False,
+    review_games: int | None = None,
 ) -> Evaluation:
     """Play `agent` in every seat in turn, against one kind of opponent or one for each other seat.
 
@@ -150,11 +181,14 @@ def evaluate(
     `ablation` plays them again with `greedy` taking over each skill. By default, long runs of named
     agents use every core, and agents given as objects stay in this process. An agent that raises
     or moves illegally stops the run with an `AgentError`. That, or any other exception that stops
-    play, such as a KeyboardInterrupt, has the result so far as its `partial`.
+    play, such as a KeyboardInterrupt, has the result so far as its `partial`. `review_games` are
+    reviewed at once; by default, a few are when a report is written.
     """
     referee = Referee(rules, seed, workers, batch_size, progress)
     games = whole_number("games", games, 1, MAX_GAMES)
     habit_games = whole_number("habit_games", habit_games, 0, MAX_GAMES)
+    if review_games is not None:
+        review_games = whole_number("review_games", review_games, 0, MAX_GAMES)
     skills = SKILLS if flag("ablation", ablation) else ()
     rivals, lineup = seat_opponents(opponents, referee.rules.players, deterministic)
     entrant = enter(agent, deterministic)
@@ -173,7 +207,15 @@ def evaluate(
         whole.versus = others[-1] if len(others) > len(skills) else None
         return whole
 
-    return referee.play([Match((each, *rivals), seating) for each in entrants], summarize)
+    result = referee.play([Match((each, *rivals), seating) for each in entrants], summarize)
+    result._review_for_report = review_games is None
+    try:
+        if review_games:
+            result._review_games(review_games, workers, progress)
+    except (Exception, KeyboardInterrupt) as error:
+        vars(error)["partial"] = result
+        raise
+    return result
 
 
 def seat_opponents(

@@ -10,6 +10,8 @@ import argparse
 
 from dicetown_agents import Evaluation, evaluate
 from dicetown_agents.evaluation import sheets
+from dicetown_agents.evaluation.outputs import replay_folder
+from dicetown_agents.evaluation.reviews import REVIEW_GAMES
 from dicetown_env.checks import typed_int
 from dicetown_train.cli.judging import (
     AGENT_HELP,
@@ -20,7 +22,7 @@ from dicetown_train.cli.judging import (
     listed,
     shared_options,
 )
-from dicetown_train.cli.sheets import print_sheet, print_text
+from dicetown_train.cli.sheets import print_review, print_sheet, print_text
 from dicetown_train.cli.worker_flags import Workers
 
 
@@ -36,10 +38,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="play again with greedy taking over each skill (default: with --report, "
         "but not for language models)",
     )
+    add(
+        "--review-games",
+        type=typed_int,
+        metavar="N",
+        help=f"games to find its mistakes in (default: {REVIEW_GAMES} with --report, else 0)",
+    )
     add_shared_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.review_games is None:
+        args.review_games = 0 if args.report is None else REVIEW_GAMES
+    if args.review_games and args.report is not None:
+        replay_folder(args.report, args.overwrite)  # Before play, like the other paths.
     judge(args, _play, _show)
 
 
@@ -52,6 +64,7 @@ def _play(args: argparse.Namespace, workers: Workers) -> Evaluation:
         others[: len(opponents)],
         versus=others[-1] if versus else None,
         ablation=unasked if args.ablation is None else args.ablation,
+        review_games=args.review_games,
         **shared_options(args, workers),
     )
 
@@ -69,6 +82,8 @@ def _show(data: sheets.Data) -> None:
     print_sheet(sheets.points(data))
     if "ablation" in data:
         print_sheet(sheets.ablation(data))
+    if "review" in data:
+        print_review(data["review"])
     if "versus" in data:
         print_sheet(sheets.win_rates(data))
     for sheet in sheets.usage(data):

@@ -63,7 +63,7 @@ def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one JSON object and nothing else")
-    add("--report", metavar="FILE.html", help="write a self-contained page with charts")
+    add("--report", metavar="FILE.html", help="write a page with charts")
     add("--csv", metavar="FILE", help="write a row for each game")
     add("--save-games", metavar="DIR", help="write a record of each game")
     add("--overwrite", action="store_true", help="let those three replace earlier files")
