@@ -23,7 +23,7 @@ RIVAL = "expert"
 POINTS = dict(zip(CARD_NAMES, WORTH.tolist(), strict=True))
 AT_STAKE = 5
 
-# Each gives a blunder in a list, if the decision allows one. Only the last consults the judge.
+# Each gives the actions of a blunder, if the decision allows one. Only the last consults the judge.
 
 
 def buys_junk(game, view, legal):
@@ -47,6 +47,15 @@ def overbids(game, view, legal):
     return [each for each in legal if POINTS.get(each.removeprefix("offer "), 0) >= AT_STAKE][:1]
 
 
+def overpays(game, view, legal):
+    """Offers all its money, at least $10, for the Gold Mine or the badge."""
+    if view["decision"]["type"] != "bid" or view["location"] not in ("gold_mine", "sheriff"):
+        return []
+    player = view["players"][view["seat"]]
+    dollars = player["dollars"] - player["bid"]["dollars"]
+    return ["offer dollar"] * dollars * (dollars >= 2 * AT_STAKE)
+
+
 def least_likely(game, view, legal):
     """The keep that the player itself likes least, which need not cost much."""
     if view["decision"]["type"] != "keep":
@@ -62,28 +71,26 @@ def planted(blunder, games, rules):
     luck = np.random.default_rng(SEED)
     while games:
         game, counter = Game(rules, int(luck.integers(2**53))), TurnCounter(1, games)
-        seat, first_round, index = int(luck.integers(4)), luck.integers(1, 9), None
+        seat, first_round = int(luck.integers(4)), luck.integers(1, 9)
+        actions, indices = [], []
         while (actor := game.actor) is not None:
-            actions = []
-            if (
-                actor == seat
-                and index is None
-                and (view := game.view(seat))["round"] >= first_round
-            ):
+            if actor == seat and not indices and (view := game.view(seat))["round"] >= first_round:
                 actions = blunder(game, view, view["decision"]["legal"])
-                index = len(game.record()["actions"]) if actions else None
-            voice = voices[JUDGE if actor == seat else RIVAL]
-            game.step(actions[0] if actions else voice.action(game, actor, counter))
-        if index is not None:
+            if actor == seat and actions:
+                indices.append(len(game.record()["actions"]))
+                game.step(actions.pop())
+            else:
+                game.step(voices[JUDGE if actor == seat else RIVAL].action(game, actor, counter))
+        if indices:
             games -= 1
-            yield game, seat, index
+            yield game, seat, indices
 
 
 def found_blunders(blunder, games, rules=None):
     """For each game, whether its blunder is among the seat's three worst decisions."""
     return [
-        index in [each.index for each in review(game, seat).decisions[:3]]
-        for game, seat, index in planted(blunder, games, rules)
+        any(each.index in indices for each in review(game, seat).decisions[:3])
+        for game, seat, indices in planted(blunder, games, rules)
     ]
 
 
@@ -126,7 +133,7 @@ def main():
     args = parser.parse_args()
 
     print("| blunder | among the three worst | % |")
-    for blunder in (buys_junk, takes_less, overbids, least_likely):
+    for blunder in (buys_junk, takes_less, overbids, overpays, least_likely):
         hits = found_blunders(blunder, args.games)
         share = shown(rate(hits, [1] * len(hits)), 100)
         print(f"| {blunder.__name__} | {sum(hits)} of {len(hits)} | {share} |", flush=True)
@@ -134,7 +141,7 @@ def main():
     print("| agent | wins % | points a game | a decision | cost a game % | a decision | CPU s |")
     runs = {}
     for agent in ("random", "greedy", "expert", JUDGE):
-        result = evaluate(agent, RIVAL, 2000, seed=SEED, workers=1)
+        result = evaluate(agent, RIVAL, 1000, seed=SEED, workers=1)
         _, found, seconds = runs[agent] = reviewed(agent, args.games)
         points, cost = np.mean([(each.points, each.cost) for each in found.decisions], axis=0)
         lost = found.to_dict(0)["lost"]

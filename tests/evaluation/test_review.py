@@ -39,6 +39,17 @@ def test_a_worse_card_is_a_mistake_and_the_better_one_costs_nothing():
     assert (good.best, good.cost, good.points, good.mistake) == (good.action, 0, 0, False)
 
 
+def test_an_offer_of_many_dollars_is_one_mistake():
+    table = Table(hand("9 10 J A A", dollars=12), hand("9 Q Q Q Q"), sheriff())
+    offers = ["offer dollar"] * 11
+    worst, *others = review(table.play(*offers, "pass").game, 0).decisions
+    assert worst.mistake
+    assert worst.points > 3
+    assert worst.to_dict()["label"].endswith(f"${len(offers) - worst.index}")
+    later = [each for each in others if each.index > worst.index and each.action in offers]
+    assert {(each.judged_with, each.severity) for each in later} == {(worst.index, 0)}
+
+
 def test_a_game_that_is_lost_still_has_costs():
     rich = sheriff(nuggets=25, dollars=40, protected=[5, 5, 5, 5, 4, 4, 4, 4])
     [bad] = review(shopped("take equipment_1", rich), 0).decisions

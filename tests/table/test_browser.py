@@ -130,10 +130,11 @@ def test_a_whole_game_by_clicks(page, options, screen):
         assert json.loads(download.value.path().read_text()) == sitting.game.record()
 
 
-def test_a_phone_shows_each_token_on_its_place_and_explains_what_is_tapped(page):
+@pytest.mark.parametrize("height", [844, 560])  # A phone's browser takes some for its own bars.
+def test_a_phone_shows_each_token_on_its_place_and_explains_what_is_tapped(page, height):
     own = hand("9 10 J Q", cup="K", dollars=7, cards=["girls"])
     table = Table(own, *[hand("9 10 J Q", cup="A")] * 4, cowboys=True, edition="classic")
-    page.set_viewport_size(PHONE)
+    page.set_viewport_size(PHONE | {"height": height})
     with served(play_app(sit(table.game, opponent="greedy"))) as client:
         take_a_seat(page, client)
         page.locator(".pick").click()

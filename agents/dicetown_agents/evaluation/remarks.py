@@ -56,7 +56,7 @@ def summary(data: Data) -> list[str]:
     found = [
         f"{where}, the decisions{who} cost {number(lost['points'], 1)} points{each} "
         f"({_between(lost)}) beside the best moves found. "
-        f"Luck and rivals made a difference of {_signed(data['luck']['margin'])}."
+        f"Luck and rivals made a difference of {_signed(data['luck']['margin'])} points{each}."
     ]
     faulty = [skill for skill, tally in skills.items() if tally["mistakes"]]
     weakest = max(faulty, key=lambda skill: skills[skill]["points"], default=None)

@@ -7,6 +7,7 @@ every cost would be too high. A verdict depends on nothing that the seat learned
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import dropwhile, groupby
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from dicetown_agents.regret.verdicts import REVIEW_SKILLS, Gain, GameReview, Val
 from dicetown_agents.search import Playouts, Question
 from dicetown_agents.search.critic import champion
 from dicetown_agents.skills import skill_of
-from dicetown_agents.text.options import Json, prompt
+from dicetown_agents.text.options import Json, bid_label, prompt
 from dicetown_env import ACTION_INDEX, ACTION_NAMES, Game
 from dicetown_env.compiler import Array
 
@@ -43,9 +44,12 @@ class _Case:
     estimates: Array = field(init=False)  # Rough chances and margins, by option.
     challenger: int = field(init=False)
     gains: Array = field(default_factory=lambda: np.empty((2, 0)))  # The challenger's, by world.
+    times: int = 1  # In a row, of an item in a bid.
+    judged_with: int | None = None  # The index of the offer that has this one's cost.
 
     def duel(self, worlds: range) -> Question:
-        options = [self.question.options[each] for each in (self.challenger, self.played)]
+        legal = self.question.game.legal_actions(self.question.seat)
+        options = [legal[self.challenger], (legal[self.played],) * self.times]
         return replace(self.question, options=options, worlds=worlds)
 
 
@@ -55,11 +59,14 @@ def judge_seat(recorded: Game, seat: int, seed: int = 0) -> GameReview:
     expected = None  # After the last decision.
     for cases in _cases(recorded, seat, seed):
         _find_challengers(cases, playouts)
-        _measure([case for case in cases if case.challenger != case.played], playouts)
+        _join_offers(cases)
+        disputed = (case for case in cases if case.challenger != case.played)
+        _measure([case for case in disputed if case.judged_with is None], playouts)
         for case in cases:
             verdicts.append(verdict := _verdict(case, expected))
             start = start or verdict.before
-            expected = Value.of(np.subtract(verdict.before, verdict.gain.mean))
+            if case.judged_with is None:
+                expected = Value.of(np.subtract(verdict.before, verdict.gain.mean))
     end = _result(recorded, seat) if recorded.is_over else expected or Value()
     return GameReview(
         seat,
@@ -111,6 +118,21 @@ def _find_challengers(cases: list[_Case], playouts: Playouts) -> None:
         case.challenger = int(promise.argmax())
 
 
+def _join_offers(cases: list[_Case]) -> None:
+    """An offer of $9 is nine actions and one mistake. It starts at the first that is disputed."""
+
+    def kind(case: _Case) -> object:
+        action = case.prompt["options"][case.played]["action"]
+        where = case.question.game.table["round"][0], case.prompt["question"]
+        return (*where, action) if action.startswith("offer") else case.index
+
+    for _, offers in groupby(cases, kind):
+        disputed = list(dropwhile(lambda case: case.challenger == case.played, offers))
+        for case in disputed[1:]:
+            case.judged_with = disputed[0].index
+            disputed[0].times += 1
+
+
 def _measure(cases: list[_Case], playouts: Playouts) -> None:
     """How many worlds a case gets depends on its noise, not on its gain, which would bias that."""
 
@@ -132,12 +154,18 @@ def _verdict(case: _Case, expected: Value | None) -> Verdict:
     game, seat = case.question.game, case.question.seat
     names = [ACTION_NAMES[action] for action in game.legal_actions(seat)]
     gain = Gain.of(case.gains) if case.gains.size else Gain()
-    best = case.challenger if worth(gain.mean) > 0 else case.played
+    joined = case.judged_with is not None
+    best = case.challenger if joined or worth(gain.mean) > 0 else case.played
+    labels = {option["action"]: option["label"] for option in case.prompt["options"]}
+    if case.times > 1:
+        items = [names[case.played].removeprefix("offer ")] * case.times
+        labels[names[case.played]] = bid_label(game.view(seat), items)
 
     # Options are valued by how far they lag behind the best, which is worth the whole position.
     lags = case.estimates[:, [case.challenger]] - case.estimates
     lags[:, worth(lags) < 0] = 0  # Too slight a lead to have made it the challenger.
-    lags[:, case.played] = gain.mean
+    if not joined:
+        lags[:, case.played] = gain.mean
     values = case.before[:, None] - lags + lags[:, [best]]
     order = sorted(range(len(names)), key=lambda each: (each != best, -worth(values)[each]))
     values[0] = values[0].clip(0, 1)
@@ -147,14 +175,15 @@ def _verdict(case: _Case, expected: Value | None) -> Verdict:
         case.prompt["type"],
         REVIEW_SKILLS[skill_of(game.observe(seat))],
         case.prompt["question"],
-        {option["action"]: option["label"] for option in case.prompt["options"]},
+        labels,
         names[case.played],
         names[best],
         gain.clear,
         gain,
         Value.of(case.before),
-        Value() if expected is None else Value.of(case.before - expected),
+        Value() if expected is None or joined else Value.of(case.before - expected),
         {names[each]: Value.of(values[:, each]) for each in order},
+        case.judged_with,
     )
 
 

@@ -64,6 +64,7 @@ class Verdict:
     before: Value
     luck: Value  # The change since the seat's last decision, less what that one cost.
     options: dict[str, Value]  # After each legal action, best first.
+    judged_with: int | None  # The index of an earlier offer of the same item, which has its cost.
 
     @property
     def cost(self) -> float:
@@ -83,7 +84,7 @@ class Verdict:
         return self.options[self.best].margin - fmean(each.margin for each in self.options.values())
 
     def to_dict(self) -> dict[str, Any]:
-        plain = ("index", "action", "best", "cost", "points", "severity", "mistake")
+        plain = ("index", "action", "best", "cost", "points", "severity", "mistake", "judged_with")
         gain = self.gain if self.best != self.action else Gain()
         cost, points = (
             list(Value.of(np.maximum([mean - reach, mean + reach], 0)))

@@ -27,11 +27,12 @@ function optionRow({ action, label, detail }, { played, choice, probabilities },
   const bar = html("span.bar");
   bar.style.setProperty("--share", share);
   const value = judged?.options[action];
+  const words = action === judged?.action ? judged.label : label;
   const best = action === judged?.best && html("em.best", "best");
   return html(
     `li${when(action === played, "played")}`,
     { title: detail },
-    html("span.label", label, action === played && html("em", "played"), best),
+    html("span.label", words, action === played && html("em", "played"), best),
     value && html("span.worth", `${fixed(100 * value.chance)}%`),
     value && html("span.worth", signed(value.margin)),
     bar,

@@ -9,6 +9,7 @@ const inPoints = (points) => `${signed(points)} points`;
 function verdict(judged) {
   const { action, best, best_label: better, cost, points } = judged;
   const [costReach, pointsReach] = [judged.cost_interval[1] - cost, judged.points_interval[1] - points];
+  if (judged.judged_with !== null) return html("p.verdict", "Judged with the offer that it adds to.");
   if (action === best) return html("p.verdict", "No better move was found.");
   return html(
     `p.verdict${when(judged.mistake, "mistake")}`,
@@ -36,7 +37,7 @@ function ledger({ seat, start, lost, luck, end }, finished) {
 }
 
 function mistakeItem(seat, judged, goTo) {
-  const { index, round, label, best_label: better, cost, points } = judged;
+  const { index, round, question, label, best_label: better, cost, points } = judged;
   const costs = `−${fixed(100 * cost)}%, −${fixed(points)} pts`;
   return html(
     `li.seat-${seat}`,
@@ -45,6 +46,7 @@ function mistakeItem(seat, judged, goTo) {
       { type: "button", "data-index": index, onclick: () => goTo(index) },
       html("small", html("span.who", `Seat ${seat}`), `, round ${round}`, html("b", costs)),
       `${label}; better: ${better}`,
+      html("small.question", question),
     ),
   );
 }
