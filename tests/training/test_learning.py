@@ -17,7 +17,6 @@ from dicetown_env.core.agenda import Decision
 from dicetown_train.algorithms import devices
 from dicetown_train.algorithms.actor import UNTAUGHT
 from dicetown_train.algorithms.advantages import compute_advantages
-from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.optimizers import Float32Muon
 from dicetown_train.recipes.recipe import Ppo
 from dicetown_train.runs.training import train
@@ -166,20 +165,6 @@ def test_a_single_skill_learns_from_that_skill_alone(skill, tmp_path):
     assert (played[~others] != greedy[~others]).any()
 
 
-def test_the_league_follows_its_stages_and_weights():
-    stages = [{"after": 0.5, "opponents": {"self": 3, "greedy": 1, "snapshots": 4}}]
-    league, learner = learner_for(tiny(opponents="random", stages=stages))
-
-    def weights():
-        return {name: weight for name, (_, weight) in league.opponents().items()}
-
-    league.keep_up(learner, 0)
-    assert weights() == {"random": 1}
-    league.keep_up(learner, 1500)
-    assert weights() == {"self": 3, "greedy": 1, "snapshots/0": 2, "snapshots/1": 2}
-    assert League(tiny(opponents="snapshots"), 0).opponents() == {"self": ("self", 1)}
-
-
 def test_numpy_plays_what_pytorch_trained():
     observations, masks = mid_game()
     _, learner = learner_for(tiny("sb3", opponents="random", ppo__learning_rate=0.05))
@@ -189,12 +174,15 @@ def test_numpy_plays_what_pytorch_trained():
     assert saved.probabilities(observations, masks) == pytest.approx(expected, abs=1e-5)
     assert saved.values(observations) == pytest.approx(live.values(observations), abs=1e-4)
 
-    _, learner = learner_for(tiny(opponents="random", ppo__learning_rate=0.05))
+
+@pytest.mark.parametrize("model", ["hands", "hands-v1"])
+def test_numpy_plays_the_hands_that_pytorch_trained(model):
+    observations, masks = mid_game()
+    _, learner = learner_for(tiny(model=model, opponents="random", ppo__learning_rate=0.05))
     learner.improve(0)
     saved = learner.agent(learner.weights())
     arrays, legal = learner._model.arrays(observations, masks)
     logits, q_values, _ = learner._model(tensors(arrays, "cpu"), len(masks))
-    assert logits.requires_grad  # So it is PyTorch's own work, and not the kernel's.
     logits, q_values = logits.detach(), q_values.detach()
     played = saved.network.logits(observations, masks)[0]
     assert played == pytest.approx(logits.numpy(), abs=1e-3, rel=1e-3)
@@ -202,7 +190,29 @@ def test_numpy_plays_what_pytorch_trained():
 
     chances = saved.probabilities(observations, masks)[legal.rows, legal.actions]
     wins = np.bincount(legal.rows, chances * q_values[:, WINNING].sigmoid().numpy())
-    assert saved.values(observations) == pytest.approx((4 * wins - 1) / 3, abs=1e-4)
+    assert saved.values(observations, masks) == pytest.approx((4 * wins - 1) / 3, abs=1e-4)
+
+    # Only the later network's critics tell apart the options of a bid.
+    bids = OBSERVATION.decode(observations)["decision"][legal.rows, Decision.BID] > 0
+    gaps = (q_values - q_values[legal.starts[legal.rows]])[bids].abs()
+    assert (gaps.max() > 0.01) == (model == "hands-v1")
+
+
+def test_hands_v1_goes_on_from_a_policy_of_hands():
+    observations, masks = mid_game()
+    _, learner = learner_for(tiny(model="hands-v1", ppo__layers=[192, 192, 128]))
+    learner.start_from("champion")
+    expected = load_agent("champion").probabilities(observations, masks)
+    found = learner.agent(learner.weights()).probabilities(observations, masks)
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_large_minibatch_is_taken_in_pieces(monkeypatch):
+    monkeypatch.setattr("dicetown_train.algorithms.ppo._CACHED_ROWS", 100)
+    _, learner = learner_for(recipe := tiny(opponents="self"))
+    minibatches = learner._minibatches([learner._samples(*collected(recipe, learner))[0]])
+    assert [[rows.size for _, rows in each] for each in minibatches] == [[85] * 3] * 2
+    assert len({r for each in minibatches for _, rows in each for r in rows.flat}) == 510
 
 
 @pytest.mark.parametrize(("model", "bfloat16"), [("hands", 0), ("hands", 1), ("lstm", 0)])

@@ -105,8 +105,8 @@ def test_a_checkpoint_restores_weights_optimiser_and_league(run):
     assert same(restored.learner.weights(), training.under(tensors, "weights"))
     assert same(restored.learner.optimizer_state(), training.under(tensors, "optimizer"))
     assert len(restored.learner.optimizer_state()) > len(restored.learner.weights())
-    assert restored.league.snapshots_taken == progress.snapshots_taken > 2
-    assert same(restored.league.snapshots[1], training.under(tensors, "snapshot1"))
+    assert restored.league.snapshots.taken == progress.snapshots_taken > 2
+    assert same(restored.league.snapshots.kept["snapshots/1"], training.under(tensors, "snapshot1"))
 
     restored._improve()
     ppo, share = recipe.ppo, progress.history[-1]["steps"] / recipe.steps

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dicetown_agents.policies.features import LegalActions, describe, legal_actions
+from dicetown_agents.policies.features import LegalActions, action_stakes, describe, legal_actions
 from dicetown_agents.policies.scoring import CRITICS
 from dicetown_agents.protocol import Masks, Observations
 from dicetown_env import ACTION_NAMES, Batch
@@ -24,7 +24,7 @@ Model = Callable[..., Any]
 
 # Inputs with a row for each decision, and with one for each legal action.
 BY_DECISION = ("observations", "masks", "table_features", "memory", "states")
-BY_ACTION = ("action_features", "action_kinds", "legal_actions", "legal_rows")
+BY_ACTION = ("action_features", "action_stakes", "action_kinds", "legal_actions", "legal_rows")
 # A model with Q-values may take these to do less in an update. At other times it gets neither.
 IN_UPDATES = ("chosen", "old_q_values")
 INPUTS = (*BY_DECISION, *BY_ACTION, *IN_UPDATES)
@@ -75,6 +75,8 @@ class ModelInterface:
             arrays |= zip(_FEATURES, features, strict=True)
         else:
             legal = legal_actions(observations, masks)
+        if "action_stakes" in self.inputs:
+            arrays["action_stakes"] = action_stakes(observations, legal)
         arrays = {name: array for name, array in arrays.items() if name in self.inputs}
         if "masks" in arrays:
             arrays["masks"] = masks != 0

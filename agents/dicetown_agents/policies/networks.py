@@ -1,14 +1,22 @@
-"""The two kinds of network that a policy file can hold, run without PyTorch."""
+"""The kinds of network that a policy file can hold, run without PyTorch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from dicetown_agents.policies.features import TABLE_FEATURES, LegalActions, describe, legal_actions
-from dicetown_agents.policies.features.actions import CRITIC_FEATURES
-from dicetown_agents.policies.layers import Weights, read_layers, run_layers
-from dicetown_agents.policies.scoring import BLENDS, OUTPUTS, score
+from dicetown_agents.policies.features import (
+    ACTION_KINDS,
+    TABLE_FEATURES,
+    Features,
+    LegalActions,
+    action_stakes,
+    describe,
+    legal_actions,
+)
+from dicetown_agents.policies.layers import Weights, read_layers, read_matrix, run_layers
+from dicetown_agents.policies.products import Matrix
+from dicetown_agents.policies.scoring import BLENDS, HEADS, HEADS_V1, score
 from dicetown_agents.policies.values import dice_and_card_masks, is_over, win_reward
 from dicetown_agents.protocol import Masks, Observations
 from dicetown_env import ACTION_NAMES, OBSERVATION
@@ -52,21 +60,32 @@ class Plain(Network):
 class Hands(Network):
     """Reads the table once, and then scores each action by the hand of dice that it leaves."""
 
-    name = "hands"
+    name, heads = "hands", HEADS
 
     def __init__(self, weights: Weights) -> None:
-        self._layers = read_layers(weights, "trunk", TABLE_FEATURES, OUTPUTS)
-        self._blending = blending = weights.get("blending", np.empty(0)).astype(np.float32, "C")
-        if blending.shape != (CRITIC_FEATURES, BLENDS) or not np.isfinite(blending).all():
-            raise ValueError(f"blending must be {CRITIC_FEATURES} by {BLENDS} finite numbers")
+        self._layers = read_layers(weights, "trunk", TABLE_FEATURES, self.heads.outputs)
+        blending = read_matrix(weights, "blending", self.heads.critic_features, BLENDS)
+        self._blending = Matrix(blending)
+
+    def forward(self, inputs: Mapping[str, Array]) -> tuple[Array, Array]:
+        """As `evaluate`, from the inputs of the model interface."""
+        outputs = run_layers(self._layers, inputs["table_features"])
+        features, blends = self._blend(inputs)
+        kinds, rows = inputs["action_kinds"], inputs["legal_rows"]
+        return score(self.heads, outputs, blends, features, kinds, rows)
+
+    def _blend(self, inputs: Mapping[str, Array]) -> tuple[Array, Array]:
+        return inputs["action_features"], self._blending.apply(inputs["action_features"])
+
+    def _inputs(self, observations: Observations, features: Features) -> dict[str, Array]:
+        return features._asdict() | {"legal_rows": features.legal.rows}
 
     def evaluate(
         self, observations: Observations, masks: Masks
     ) -> tuple[Array, Array, LegalActions]:
-        """The logit and the Q-values of each legal action."""
-        table_features, action_features, kinds, legal = describe(observations, masks)
-        outputs = run_layers(self._layers, table_features)
-        return *score(outputs, self._blending, action_features, kinds, legal.rows), legal
+        """Each legal action's logit, and its Q-value from each critic."""
+        features = describe(observations, masks)
+        return *self.forward(self._inputs(observations, features)), features.legal
 
     def logits(self, observations: Observations, masks: Masks) -> tuple[Array, LegalActions]:
         logits, _, legal = self.evaluate(observations, masks)
@@ -78,5 +97,27 @@ class Hands(Network):
         return win_reward(seen, *self.evaluate(observations, masks))
 
 
+class HandsV1(Hands):
+    """Its critics also tell bids, ties, victims and cards apart, by their stakes and kinds."""
+
+    name, heads = "hands-v1", HEADS_V1
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__(weights)
+        self._kind_blends = read_matrix(weights, "kind_blends", ACTION_KINDS, BLENDS)
+
+    def _blend(self, inputs: Mapping[str, Array]) -> tuple[Array, Array]:
+        features = np.hstack([inputs["action_features"], inputs["action_stakes"]])
+        blends = self._blending.apply(features)
+        blends += self._kind_blends.take(inputs["action_kinds"], 0)
+        return features, blends
+
+    def _inputs(self, observations: Observations, features: Features) -> dict[str, Array]:
+        stakes = action_stakes(observations, features.legal)
+        return super()._inputs(observations, features) | {"action_stakes": stakes}
+
+
 # Each raises a ValueError if the weights do not fit.
-NETWORKS: dict[str, Callable[[Weights], Network]] = {"plain": Plain, "hands": Hands}
+NETWORKS: dict[str, Callable[[Weights], Network]] = {
+    network.name: network for network in (Plain, Hands, HandsV1)
+}

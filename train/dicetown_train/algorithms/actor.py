@@ -8,6 +8,7 @@ import torch
 from dicetown_agents import Agent, Turns
 from dicetown_agents.policies.features import LegalActions
 from dicetown_agents.policies.interface import BY_ACTION, ModelInterface, tensors
+from dicetown_agents.policies.networks import Hands
 from dicetown_agents.policies.sampling import NotFinite, sample
 from dicetown_agents.policies.torch_agent import Memories
 from dicetown_agents.policies.values import action_and_state_values
@@ -48,6 +49,8 @@ class Teacher:
 
 
 class Actor:
+    network: Hands | None = None  # The same model in kernels, which are quicker on a CPU.
+
     def __init__(
         self, model: ModelInterface, device: torch.device, seed: int, teacher: Teacher | None
     ) -> None:
@@ -71,9 +74,7 @@ class Actor:
             extras["teacher_choices"] = self.teacher.choices(observations, masks, turns, legal)
         if states is not None:
             inputs["states"] = states
-        with torch.no_grad(), precision(model.model, self._device):
-            outputs = model(tensors(inputs, self._device), len(masks))
-        logits, values, memory = outputs.numpy()
+        logits, values, memory = self._run(inputs, len(masks))
         try:
             chosen, extras["log_probs"] = sample(logits, legal, self._keys.random_raw(len(masks)))
         except NotFinite:
@@ -90,6 +91,12 @@ class Actor:
                 gains = values - values[legal.starts].repeat(counts, axis=0)
                 extras["old_q_values"] = Ragged(gains, counts)
         return legal.actions[chosen], extras
+
+    def _run(self, inputs: dict[str, Array], rows: int) -> list[Any]:
+        if self.network is not None:
+            return [*self.network.forward(inputs), None]
+        with torch.no_grad(), precision(self._model.model, self._device):
+            return self._model(tensors(inputs, self._device), rows).numpy()
 
     def forget(self, ids: Array) -> None:
         self._memories.forget(ids)

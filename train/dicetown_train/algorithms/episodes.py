@@ -5,7 +5,7 @@ from statistics import fmean
 
 from dicetown_agents.play.self_play import Rollout
 from dicetown_env.compiler import Array
-from dicetown_train.recipes.recipe import SNAPSHOTS
+from dicetown_train.recipes.recipe import EXPLOITERS, SNAPSHOTS
 
 WINDOW = 1000  # Episodes, each of which is one seat's game.
 
@@ -20,7 +20,8 @@ class RecentEpisodes:
         columns["episode_return"] = episodes.returns
         met: dict[str, Array] = {}
         for name, games in episodes.met.items():
-            kind = SNAPSHOTS if name.rpartition("/")[0] == SNAPSHOTS else name
+            ring = name.rpartition("/")[0]
+            kind = ring if ring in (SNAPSHOTS, EXPLOITERS) else name
             met[kind] = games | met.get(kind, False)
         columns |= {f"win_rate_against/{kind}": episodes.won[games] for kind, games in met.items()}
         for name, values in columns.items():

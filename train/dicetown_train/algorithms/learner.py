@@ -14,6 +14,7 @@ from dicetown_agents.policies.files import read_policy, save_policy, with_partne
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
 from dicetown_env.compiler import Array
+from dicetown_train.models.hands import widened
 from dicetown_train.recipes.recipe import Recipe
 
 Figures = dict[str, float]
@@ -61,8 +62,12 @@ class Learner(ABC):
         path = SHIPPED_POLICIES.get(name) or agent_file(name)
         if path is None:
             raise ValueError(f"start_from: there is no policy file or run folder {name!r}")
-        exported = path.suffix.lower() == ".pt2" and path.is_file()
-        self.load_weights(read_weights(path) if exported else read_policy(path)[0])
+        if path.suffix.lower() == ".pt2" and path.is_file():
+            self.load_weights(read_weights(path))
+            return
+        weights, described = read_policy(path)
+        wider = (described.get("network"), self.network) == ("hands", "hands-v1")
+        self.load_weights(widened(weights) if wider else weights)
 
     def _state(self) -> dict[str, torch.Tensor]:
         return dict(self.parameters)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,6 +20,7 @@ from dicetown_agents import Agent, SelfPlay, load_agent
 from dicetown_agents.play.self_play import Rollout
 from dicetown_agents.policies.interface import ModelInterface
 from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.policies.scoring import EARNING, WINNING
 from dicetown_agents.policies.torch_agent import TorchAgent
 from dicetown_env.compiler import Array
@@ -33,18 +35,17 @@ from dicetown_train.algorithms.minibatches import Minibatch, Samples
 from dicetown_train.algorithms.optimizers import make_optimizers
 from dicetown_train.algorithms.peers import ALONE, Peers
 from dicetown_train.models.building import build_model
-from dicetown_train.recipes.recipe import Recipe, scheduled
+from dicetown_train.recipes.recipe import Recipe, model_name, scheduled
 
 _FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
+_CACHED_ROWS = 2048  # A CPU takes more rows in pieces, whose activations stay in its cache.
 
 Part = tuple[Samples, Array]  # The sequences that one thread's rollout gives to a minibatch.
 
 
 class FastLearner(Learner):
-    network = "hands"
-
     def __init__(self, recipe: Recipe, league: League, seed: int, peers: Peers = ALONE) -> None:
-        self._peers = peers
+        self._peers, self.network = peers, model_name(recipe.model)
         self.recipe, self._league, self._device = recipe, league, resolve_device(recipe.device)
         self._template = build_model(recipe)  # It stays on the CPU, for frozen copies.
         self._module = copy.deepcopy(self._template).to(self._device)
@@ -110,14 +111,18 @@ class FastLearner(Learner):
                 losses += found
         for rollout in rollouts:
             self._episodes.add(rollout)
+            self._league.note(rollout.episodes)
         figures = dict(zip(_FIGURES, torch.stack(losses).mean(0).tolist(), strict=True))
         figures["explained_variance"] = float(np.mean(explained))
         return self._peers.total(sum(map(len, rollouts))), figures | self._episodes.means()
 
     def _collect(self, thread: int, stop: Event) -> Rollout:
-        play, ppo = self._games[thread], self.recipe.ppo
+        play, actor, ppo = self._games[thread], self._actors[thread], self.recipe.ppo
+        if self._device.type == "cpu" and not self.recipe.exported:
+            network: Any = NETWORKS[self.network](self.weights())
+            actor.network = network
         play.opponents = self._league.opponents(thread)
-        return play.collect(self._actors[thread], -(-ppo.rollout * play.games // ppo.games), stop)
+        return play.collect(actor, -(-ppo.rollout * play.games // ppo.games), stop)
 
     def _samples(self, rollout: Rollout) -> tuple[Samples, float]:
         ppo = self.recipe.ppo
@@ -131,11 +136,13 @@ class FastLearner(Learner):
         ppo, parts = self.recipe.ppo, list[Part]()
         count = math.ceil(ppo.rollout * self._parts / (ppo.minibatch * len(samples)))
         rows = ppo.minibatch // (self._parts * self._peers.size)
+        pieces = math.ceil(rows / _CACHED_ROWS) if self._device.type == "cpu" else 1
         for _ in range(ppo.epochs):
-            drawn = [of.shuffled(count, rows, self._stream) for of in samples]
+            drawn = [of.shuffled(count * pieces, rows // pieces, self._stream) for of in samples]
             for picks in zip(*drawn, strict=True):
                 parts += zip(samples, picks, strict=True)
-        return [parts[first : first + self._parts] for first in range(0, len(parts), self._parts)]
+        size = self._parts * pieces
+        return [parts[first : first + size] for first in range(0, len(parts), size)]
 
     @without_denormals()
     def _gradients(self, part: Part) -> tuple[tuple[Tensor, ...], Tensor]:

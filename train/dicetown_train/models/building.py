@@ -10,11 +10,11 @@ from dicetown_agents.loading import imported
 from dicetown_agents.policies.exported import export
 from dicetown_agents.policies.interface import BY_ACTION, ModelInterface, tensors
 from dicetown_env import ACTION_NAMES, OBSERVATION
-from dicetown_train.models.hands import Hands
+from dicetown_train.models.hands import Hands, HandsV1
 from dicetown_train.models.plain import Lstm, Mlp
 from dicetown_train.recipes.recipe import Recipe, model_name
 
-MODELS = {"hands": Hands, "mlp": Mlp, "lstm": Lstm}
+MODELS = {"hands": Hands, "hands-v1": HandsV1, "mlp": Mlp, "lstm": Lstm}
 _ROWS = 5
 
 
@@ -35,7 +35,7 @@ def build_model(recipe: Recipe) -> nn.Module:
         ) from error
     if not isinstance(model, nn.Module):
         raise ValueError(f"the model {name} is a {type(model).__name__}, not a torch.nn.Module")
-    if name != "hands":
+    if recipe.exported:
         _check(model.cpu(), name)
     return model
 

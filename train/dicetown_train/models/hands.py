@@ -1,27 +1,25 @@
-"""The `hands` network in PyTorch, to learn. `dicetown_agents.policies` plays it without."""
+"""The `hands` networks in PyTorch, to learn. `dicetown_agents.policies` plays them without."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dicetown_agents.policies.features import TABLE_FEATURES
-from dicetown_agents.policies.features.actions import CRITIC_FEATURES
+from dicetown_agents.policies.features import ACTION_KINDS, TABLE_FEATURES
+from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.scoring import (
     BLENDS,
     CRITICS,
     HEADS,
+    HEADS_V1,
     MAX_LOG_Q_WEIGHT,
-    OUTPUTS,
     Q_SCALE,
     Q_WEIGHT_SCALE,
-    score,
 )
-from dicetown_env.compiler import float_span
 
-_SPANS = {name: float_span(HEADS, name) for name in HEADS.names or ()}
 # All but these start near 0, so that the first policy plays at random.
 _FIRST_GAINS = {"critic_weights": 0.05, "blend_biases": 0.5, "critic_biases": 0.1}
 # In bfloat16, PyTorch compiles a product anew for each shape, so rows go in multiples of this.
@@ -30,19 +28,23 @@ _BLOCK = 32
 
 class Hands(nn.Module):
     mixed_precision = True
+    heads = HEADS
 
     def __init__(
         self, observation_size: int, action_count: int, layers: Sequence[int] = (256, 256)
     ) -> None:
         super().__init__()
-        linear = [nn.Linear(*sizes) for sizes in pairwise([TABLE_FEATURES, *layers, OUTPUTS])]
+        heads = self.heads
+        linear = [nn.Linear(*sizes) for sizes in pairwise([TABLE_FEATURES, *layers, heads.outputs])]
         self.trunk = nn.ModuleList(linear)
-        self.blending = nn.Parameter(nn.init.orthogonal_(torch.empty(CRITIC_FEATURES, BLENDS)))
+        self.blending = nn.Parameter(
+            nn.init.orthogonal_(torch.empty(heads.critic_features, BLENDS))
+        )
         for layer in linear:
             nn.init.zeros_(layer.bias)
         for layer in linear[:-1]:
             nn.init.orthogonal_(layer.weight, 2**0.5)
-        for name, outputs in _SPANS.items():
+        for name, outputs in heads.spans.items():
             nn.init.orthogonal_(linear[-1].weight.data[outputs], _FIRST_GAINS.get(name, 0.01))
 
     def hidden_weights(self) -> list[Tensor]:
@@ -58,20 +60,15 @@ class Hands(nn.Module):
         old_q_values: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
         """Each legal action's logit and Q-values; in an update, the chosen ones' Q-values alone."""
-        outputs = self._run_trunk(table_features)
-        if not (torch.is_grad_enabled() or torch.compiler.is_exporting()):
-            # The kernel that saved policies play with does the same, several times as fast.
-            given = outputs.float(), self.blending, action_features, action_kinds, legal_rows
-            logits, q_values = score(*(tensor.detach().cpu().numpy() for tensor in given))
-            return torch.from_numpy(logits), torch.from_numpy(q_values)
-
-        sizes = [span.stop - span.start for span in _SPANS.values()]
-        heads = dict(zip(_SPANS, outputs.split(sizes, dim=1), strict=True))
+        outputs, spans = self._run_trunk(table_features), self.heads.spans
+        sizes = [span.stop - span.start for span in spans.values()]
+        heads = dict(zip(spans, outputs.split(sizes, dim=1), strict=True))
         action_features = action_features.to(outputs.dtype)
         if chosen is not None and old_q_values is not None:
-            q = self._q_values(heads, action_features[chosen])
+            q = self._q_values(heads, action_features[chosen], action_kinds[chosen])
         else:
-            q = self._q_values({k: head[legal_rows] for k, head in heads.items()}, action_features)
+            by_action = {name: head[legal_rows] for name, head in heads.items()}
+            q = self._q_values(by_action, action_features, action_kinds)
             old_q_values = (q - q[torch.searchsorted(legal_rows, legal_rows)]).detach()
 
         weights, by_kind = heads["policy_weights"].index_select(0, legal_rows), heads["kind_logits"]
@@ -91,10 +88,54 @@ class Hands(nn.Module):
             features = layer(torch.relu_(features) if index else features)
         return features
 
-    def _q_values(self, heads: dict[str, Tensor], action_features: Tensor) -> Tensor:
+    def _blends(self, features: Tensor, kinds: Tensor) -> Tensor:
+        return features @ self.blending
+
+    def _q_values(self, heads: dict[str, Tensor], action_features: Tensor, kinds: Tensor) -> Tensor:
         """Of one action for each row of `heads`."""
-        features = action_features[:, :CRITIC_FEATURES]
-        blends = torch.relu(features @ self.blending + heads["blend_biases"])
+        features = action_features[:, : len(self.blending)]
+        blends = torch.relu(self._blends(features, kinds) + heads["blend_biases"])
         weights = heads["critic_weights"].unflatten(1, (CRITICS, -1))
         totals = (weights * torch.cat([features, blends], dim=1)[:, None]).sum(2)
         return heads["critic_biases"].float() + Q_SCALE * totals.float()
+
+
+class HandsV1(Hands):
+    heads = HEADS_V1
+
+    def __init__(
+        self, observation_size: int, action_count: int, layers: Sequence[int] = (256, 256)
+    ) -> None:
+        super().__init__(observation_size, action_count, layers)
+        self.kind_blends = nn.Parameter(torch.zeros(ACTION_KINDS, BLENDS))
+
+    def forward(  # type: ignore[override]  # The trainer gives inputs by name.
+        self,
+        table_features: Tensor,
+        action_features: Tensor,
+        action_stakes: Tensor,
+        action_kinds: Tensor,
+        legal_rows: Tensor,
+        chosen: Tensor | None = None,
+        old_q_values: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        both = torch.cat([action_features, action_stakes], dim=1)
+        return super().forward(table_features, both, action_kinds, legal_rows, chosen, old_q_values)
+
+    def _blends(self, features: Tensor, kinds: Tensor) -> Tensor:
+        return super()._blends(features, kinds) + self.kind_blends.index_select(0, kinds)
+
+
+def widened(weights: Weights) -> Weights:
+    """The weights of `hands` as those of a `hands-v1` that plays the same."""
+    last = max((n for n in weights if n.endswith(".bias")), key=lambda n: int(n.split(".")[1]))
+    wider = dict(weights) | {"kind_blends": np.zeros((ACTION_KINDS, BLENDS), np.float32)}
+    added = HEADS_V1.critic_features - HEADS.critic_features
+    wider["blending"] = np.pad(weights["blending"], ((0, added), (0, 0)))
+    critics = HEADS.spans["critic_weights"].start + HEADS.critic_features
+    places = [HEADS.features] * (HEADS_V1.features - HEADS.features)
+    for critic in range(CRITICS):
+        places += [critics + critic * (HEADS.critic_features + BLENDS)] * added
+    for name in (last, last.replace("bias", "weight")):
+        wider[name] = np.insert(weights[name], places, 0, axis=0)
+    return wider

@@ -30,8 +30,9 @@ from dicetown_env import Rules
 from dicetown_env.checks import brief, did_you_mean, one_of, typed_int, typed_word
 from dicetown_env.rewards import valid_reward
 
-SELF, SNAPSHOTS = "self", "snapshots"
-SHIPPED_MODELS = ("hands", "mlp", "lstm")
+SELF, SNAPSHOTS, EXPLOITERS = "self", "snapshots", "exploiters"
+_PLAYED_WITHOUT_TORCH = ("hands", "hands-v1")
+SHIPPED_MODELS = (*_PLAYED_WITHOUT_TORCH, "mlp", "lstm")
 
 
 def _as_meant(value: Any, kind: Any) -> Any:
@@ -164,6 +165,9 @@ class Ppo(Section):
     )
     value_weight: Weight = Field(default=0.5, description="Weight of the critic's loss.")
     max_grad_norm: float = Field(default=0.5, gt=0, description="Longer gradients are shortened.")
+    average_over: Steps | None = Field(
+        default=None, description="Policies get the weights' moving average over so many steps."
+    )
 
 
 class LeagueSettings(Section):
@@ -171,6 +175,20 @@ class LeagueSettings(Section):
     snapshot_every: Steps = Field(default=2_000_000, description="Steps between them.")
     alike: Share = Field(
         default=0.5, description="The share of games whose opponents are all one kind."
+    )
+    exploiter_share: Share = Field(
+        default=0, description="Above 0, exploiters are trained, and are this share of opponents."
+    )
+    exploiters: int = Field(default=3, ge=1, le=100, description="How many are kept.")
+    exploiter_every: Steps = Field(default=20_000_000, description="Steps between them.")
+    exploiter_steps: Steps = Field(
+        default=4_000_000, description="Each one's training, which is not counted in `steps`."
+    )
+    focus: float = Field(
+        default=0,
+        ge=0,
+        le=32,
+        description="Weights but `self`'s are scaled by the rate of losing, to this power.",
     )
 
 
@@ -198,7 +216,7 @@ class Recipe(Section):
     )
     model: Model = Field(
         default="hands",
-        description="For `fast`: `hands`, `mlp`, `lstm` or [`module:Class`](models.md).",
+        description="For `fast`: `hands`, `hands-v1`, `mlp`, `lstm` or [your own](models.md).",
     )
     model_options: Annotated[dict[str, Any], AfterValidator(_as_stored)] = Field(
         default={}, description="Keywords for its constructor."
@@ -281,6 +299,8 @@ class Recipe(Section):
             "variants": self.variants,
             "imitation": self.imitation,
             "ppo.critic_lambda": self.ppo.critic_lambda is not None,
+            "league.exploiter_share": self.league.exploiter_share,
+            "league.focus": self.league.focus,
             "win_share": self.win_share or self.final_win_share,
             f"the opponent {SELF!r}": SELF in self.opponent_names(),
         }
@@ -292,7 +312,7 @@ class Recipe(Section):
     @property
     def exported(self) -> bool:
         """Whether its policies are `.pt2` files, as only `hands` and SB3's play without PyTorch."""
-        return self.model != "hands"
+        return self.model not in _PLAYED_WITHOUT_TORCH
 
     def with_model(self, model: Any) -> "Recipe":
         return self.model_validate(dict(self) | {"model": _model(model)})

@@ -40,6 +40,7 @@ class Progress:
     seconds: float = 0.0  # Spent on training, without evaluations and checkpoints.
     snapshots_taken: int = 0
     history: History = field(default_factory=list)
+    exploiters_taken: int = 0
 
     @property
     def evaluated(self) -> bool:

@@ -13,6 +13,7 @@ from dicetown_agents.policies.files import policy_names
 from dicetown_agents.policies.layers import Weights
 from dicetown_env.envs.seeds import derived_seed
 from dicetown_env.files import write_atomically
+from dicetown_train.algorithms.averaging import averaged
 from dicetown_train.algorithms.league import League
 from dicetown_train.algorithms.learner import Diverged, Learner, under
 from dicetown_train.algorithms.peers import ALONE, Peers
@@ -102,18 +103,19 @@ class _Run:
         if checkpoint:
             learner.load_weights(under(tensors, "weights"))
             learner.load_optimizer_state(under(tensors, "optimizer"))
-            kept = range(min(self.progress.snapshots_taken, recipe.league.snapshots))
-            snapshots: list[Weights] = [under(tensors, f"snapshot{index}") for index in kept]
-            self.league.restore(learner, snapshots, self.progress.snapshots_taken)
+            taken = self.progress.snapshots_taken, self.progress.exploiters_taken
+            self.league.restore(learner, tensors, *taken)
         elif recipe.start_from:
             learner.start_from(recipe.start_from)
+        self._seed = seed
+        self._policy: Weights = under(tensors, "average") or learner.weights()  # As it is saved.
 
     def finish(self, show: bool) -> History:
         recipe, progress = self.recipe, self.progress
         state = self._state()
         self._peers.from_leader((recipe.settings(), (state, progress)))
         if progress.steps:  # A crash may have come between the checkpoint and these.
-            self._publish(self.learner.weights())
+            self._publish(self._policy)
         if self._done():
             return progress.history
         self.folder.describe(recipe)
@@ -131,7 +133,8 @@ class _Run:
                     raise
                 progress.steps += steps
                 progress.seconds += seconds
-                progress.snapshots_taken, state = self.league.snapshots_taken, self._state()
+                progress.snapshots_taken, state = self.league.snapshots.taken, self._state()
+                progress.exploiters_taken = self.league.exploiters.taken
                 if "win_rate" in figures:
                     row = {"steps": progress.steps, "seconds": progress.seconds} | figures
                     progress.history.append(row)
@@ -160,13 +163,24 @@ class _Run:
         except Diverged:
             raise Diverged(self._advice()) from None
         seconds, every = time.perf_counter() - started, recipe.evaluation.every
+        weights = self.learner.weights()
+        if horizon := recipe.ppo.average_over:
+            self._policy = averaged(self._policy, weights, steps, before + steps, horizon)
+        else:
+            self._policy = weights
         if (before + steps) // every > before // every or before + steps >= recipe.steps:
             figures = self._evaluate() | figures
         return steps, seconds, figures | {"steps_per_second": steps / seconds}
 
     def _update(self) -> tuple[int, dict[str, float]]:
-        self.league.keep_up(self.learner, self.progress.steps)
+        self.league.keep_up(self.learner, self.progress.steps, self._exploit)
         return self.learner.improve(self.progress.steps / self.recipe.steps)
+
+    def _exploit(self) -> Weights:
+        from dicetown_train.algorithms.exploiters import train_exploiter
+
+        seed = derived_seed(self._seed, "exploiter", self.progress.steps)
+        return train_exploiter(self.recipe, self.learner.weights(), seed, self._peers)
 
     def _advice(self) -> str:
         ppo = self.recipe.ppo
@@ -180,7 +194,7 @@ class _Run:
     def _evaluate(self) -> dict[str, float]:
         recipe, learner = self.recipe, self.learner
         result = evaluate(
-            learner.agent(learner.weights()),
+            learner.agent(self._policy),
             recipe.evaluation.opponents,
             recipe.evaluation.games,
             recipe.main_rules(),
@@ -193,10 +207,11 @@ class _Run:
 
     def _state(self) -> Weights:
         """A copy of all the tensors that a checkpoint holds."""
-        parts = {"weights": self.learner.weights(), "optimizer": self.learner.optimizer_state()}
-        parts |= {
-            f"snapshot{index}": dict(kept) for index, kept in enumerate(self.league.snapshots)
-        }
+        learner, league = self.learner, self.league
+        parts: dict[str, Weights] = {"weights": learner.weights()}
+        parts |= {"optimizer": learner.optimizer_state()}
+        parts |= {"average": self._policy} if self.recipe.ppo.average_over else {}
+        parts |= league.snapshots.state() | league.exploiters.state()
         return {f"{part}/{name}": t for part, named in parts.items() for name, t in named.items()}
 
     def _stop(self, state: Weights) -> None:
@@ -210,7 +225,7 @@ class _Run:
     def _checkpoint(self, state: Weights) -> None:
         self.folder.save_checkpoint(state, self.progress)
         if self.progress.steps:
-            self._publish(under(state, "weights"))
+            self._publish(under(state, "average") or under(state, "weights"))
 
     def _publish(self, weights: Weights) -> None:
         recipe, progress = self.recipe, self.progress
