@@ -50,6 +50,15 @@ def test_an_offer_of_many_dollars_is_one_mistake():
     assert {(each.judged_with, each.severity) for each in later} == {(worst.index, 0)}
 
 
+def test_never_playing_a_card_is_not_praised():
+    rivals = hand("10 10 10 10", cup="J"), hand("9 9 9 Q", cup="K")
+    own = hand("A A A 9", cup="J", cards=["cheater"])
+    table = Table(own, *rivals, deed_row=[5, 5, 5])
+    found = review(table.play("keep K", "keep J", "keep J", "pass").game, 0).to_dict()
+    assert "saving a card too long" in found["faults"]
+    assert found["skills"]["cards"]["accuracy"] < 0.1
+
+
 def test_a_game_that_is_lost_still_has_costs():
     rich = sheriff(nuggets=25, dollars=40, protected=[5, 5, 5, 5, 4, 4, 4, 4])
     [bad] = review(shopped("take equipment_1", rich), 0).decisions

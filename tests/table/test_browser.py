@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -391,6 +392,8 @@ def test_one_click_leads_from_a_report_to_its_worst_decision(page, report, scree
     expect(page.locator("#about")).to_contain_text("Rings are mistakes")
     expect(page.locator("#chart .mistake")).to_have_count(game["mistakes"])
     expect(page.locator("#mistakes button")).to_have_count(game["mistakes"])
+
+    assert not re.search(r"[-\u2212]0\.0+\b", page.inner_text("body"))
 
     mistakes = page.locator("#mistakes button")
     indices = mistakes.evaluate_all("items => items.map(item => Number(item.dataset.index))")

@@ -78,11 +78,11 @@ def _accuracies(skills: Data) -> list[str]:
     if not rated:
         return []
     if shares[rated[0]] < _LITTLE:
-        return ["No skill is much better than moving at random."]
+        return ["No skill is much better than moving at random or always passing."]
     others = ", ".join(f"{percent(shares[skill], 0)} in {_DOING[skill]}" for skill in rated[1:])
     return [
         f"The best play is in {_DOING[rated[0]]}: it gets {percent(shares[rated[0]], 0)} of what "
-        f"the best moves gain over random ones{f', against {others}' if others else ''}."
+        f"the best moves gain over thoughtless ones{f', against {others}' if others else ''}."
     ]
 
 

@@ -62,7 +62,9 @@ class Review:
 
     def _tally(self, skill: str | None) -> dict[str, Any]:
         decisions, games = self._of(skill), self.games.values()
-        lost, stakes = self._points_lost(skill), sum(each.stake for each in decisions) / len(games)
+        lost = self._points_lost(skill)
+        # Beside random moves alone, never playing a card would pass for skill.
+        stakes = min(sum(each.stakes[n] for each in decisions) for n in (0, 1)) / len(games)
         return lost.to_dict("points") | {
             "accuracy": max(1 - lost.value / stakes, 0.0) if stakes >= _LEAST_STAKES else None,
             "cost": max(fmean(game.lost(skill).chance for game in games), 0.0),

@@ -44,6 +44,7 @@ class Evaluation(Findings):
         self.review: Review | None = None
         self._without: dict[str, Evaluation] = {}
         self._review_for_report = False
+        self._workers: int | None = None
 
     def __repr__(self) -> str:
         low, high = self.interval
@@ -98,7 +99,7 @@ class Evaluation(Findings):
             return
         folder = replay_folder(path, overwrite)
         if self.review is None:
-            self._review_games(REVIEW_GAMES, None, progress=False)
+            self._review_games(REVIEW_GAMES, self._workers, progress=False)
         assert self.review
         write_with_replays(path, self.to_dict(), folder, self.played, self.review.games)
 
@@ -209,6 +210,7 @@ def evaluate(
 
     result = referee.play([Match((each, *rivals), seating) for each in entrants], summarize)
     result._review_for_report = review_games is None
+    result._workers = workers if isinstance(workers, int) else None  # An executor may be closed.
     try:
         if review_games:
             result._review_games(review_games, workers, progress)

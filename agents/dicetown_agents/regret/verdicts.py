@@ -79,9 +79,11 @@ class Verdict:
         return round(worth((self.cost, self.points)), 4)
 
     @property
-    def stake(self) -> float:
-        """The points that the best action gains over one picked at random."""
-        return self.options[self.best].margin - fmean(each.margin for each in self.options.values())
+    def stakes(self) -> tuple[float, float]:
+        """The points that the best action gains over a random one, and over passing if it may."""
+        margins = {action: value.margin for action, value in self.options.items()}
+        best, at_random = margins[self.best], fmean(margins.values())
+        return best - at_random, best - margins.get("pass", at_random)
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("index", "action", "best", "cost", "points", "severity", "mistake", "judged_with")

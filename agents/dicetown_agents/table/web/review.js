@@ -38,7 +38,7 @@ function ledger({ seat, start, lost, luck, end }, finished) {
 
 function mistakeItem(seat, judged, goTo) {
   const { index, round, question, label, best_label: better, cost, points } = judged;
-  const costs = `−${fixed(100 * cost)}%, −${fixed(points)} pts`;
+  const costs = `${fixed(-100 * cost)}%, ${fixed(-points)} pts`.replaceAll("-", "−");
   return html(
     `li.seat-${seat}`,
     html(
