@@ -49,7 +49,7 @@ class _Case:
 
     def duel(self, worlds: range) -> Question:
         legal = self.question.game.legal_actions(self.question.seat)
-        options = [legal[self.challenger], (legal[self.played],) * self.times]
+        options = [(legal[self.challenger],), (legal[self.played],) * self.times]
         return replace(self.question, options=options, worlds=worlds)
 
 
