@@ -22,6 +22,16 @@ MEMBERS = {
     "lobbyist-v0": {"reward": {"dense": 1, "bribes_paid": 0.03}, "seed": 1},
     "homesteader-v0": {"reward": {"dense": 1, "deeds": 0.06}, "seed": 2},
     "banker-v0": {"reward": {"dense": 1, "dollars": 0.04}, "seed": 3},
+    "judge-v0": {"reward": {"dense": 1, "bribes_taken": 0.06}, "seed": 4},
+    "shopkeeper-v0": {"reward": {"dense": 1, "equipment": 0.07}, "seed": 5},
+    "preacher-v0": {"reward": {"dense": 1, "bribes_paid": -0.1, "bribes_taken": -0.1}, "seed": 6},
+    "claim-jumper-v0": {
+        "reward": {"dense": 1, "nuggets": 0.04, "dollars": -0.02},
+        "opponents": dict.fromkeys(("expert", "champion", *TRAINABLE), 1),
+        "final_win_share": 0.7,
+        "steps": 800_000,
+        "seed": 7,
+    },
 }
 GAMES = 1000
 SOURCES = ("nuggets", "dollars", "equipment", "deeds")

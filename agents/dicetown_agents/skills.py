@@ -39,8 +39,9 @@ class Handover:
     def __init__(self, agent: Agent, skill: str, stand_in: Agent) -> None:
         self._skill = SKILLS.index(one_of("skill", skill, SKILLS))
         self._agent, self._stand_in = Player(agent), Player(stand_in)
-        # Those that either was trained under, if it is a policy.
+        # How either was trained, if it is a policy.
         self.rules = getattr(agent, "rules", None) or getattr(stand_in, "rules", None)
+        self.recipe = getattr(agent, "recipe", None) or getattr(stand_in, "recipe", None)
 
     def act(self, observations: ArrayLike, masks: ArrayLike, turns: Turns | None = None) -> Actions:
         observations, masks = checked_batch(observations, masks)

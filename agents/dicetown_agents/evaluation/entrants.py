@@ -11,6 +11,7 @@ from typing import Self
 from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent, without_search
 from dicetown_agents.policies.policy import BasePolicy
+from dicetown_agents.policies.shipped import held_out_behind
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
 from dicetown_agents.usage import usage_of
@@ -29,6 +30,7 @@ class Entrant:
     trained_under: Rules | None
     argument_digest: bytes | None = None
     metered: bool = False  # Its cap on calls at once, and its transcript, need a single process.
+    held_out: tuple[str, ...] = ()  # The held-out opponents that it has learned from.
     handed_over: str | None = None  # A skill that the stand-in takes.
 
     def agent(self, seed: int) -> Agent:
@@ -58,18 +60,32 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     agent = load_agent(spec, deterministic=deterministic)
     rules = getattr(agent, "rules", None)
     rules = rules if isinstance(rules, Rules) else None
-    metered = usage_of(agent) is not None
+    metered, held_out = usage_of(agent) is not None, held_out_behind(agent)
     if not isinstance(spec, str | os.PathLike):
         if deterministic and isinstance(spec, BasePolicy):
             spec = copy.copy(spec)  # The caller's own goes on sampling.
             spec.deterministic = True
         return Entrant(
-            printable(type(agent).__name__), spec, deterministic, True, rules, None, metered
+            printable(type(agent).__name__),
+            spec,
+            deterministic,
+            True,
+            rules,
+            None,
+            metered,
+            held_out,
         )
     # A file is read once and travels as weights: training may replace it meanwhile.
     source = agent if agent_file(without_search(spec)) else spec
     return Entrant(
-        printable(agent_name(spec)), source, deterministic, False, rules, argument, metered
+        printable(agent_name(spec)),
+        source,
+        deterministic,
+        False,
+        rules,
+        argument,
+        metered,
+        held_out,
     )
 
 

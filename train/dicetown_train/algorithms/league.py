@@ -8,6 +8,7 @@ import numpy as np
 from dicetown_agents import Agent, load_agent
 from dicetown_agents.play.self_play.rollouts import Episodes
 from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.shipped import held_out_behind
 from dicetown_env.compiler import Array
 from dicetown_train.algorithms.learner import Learner, under
 from dicetown_train.recipes.recipe import EXPLOITERS, SELF, SNAPSHOTS, Recipe
@@ -57,6 +58,12 @@ class League:
         self.snapshots = Ring(SNAPSHOTS, recipe.league.snapshots)
         self.exploiters = Ring(EXPLOITERS, recipe.league.exploiters)
         self._results: dict[str, Array] = defaultdict(lambda: np.zeros(2))  # Losses, and games.
+
+    def held_out(self) -> list[str]:
+        """The held-out opponents that those of any stage are, or have learned from."""
+        line_ups = self._recipe.line_ups()
+        drawn = (a for name, a in self._agents[0].items() if any(w.get(name) for w in line_ups))
+        return [name for agent in drawn for name in held_out_behind(agent)]
 
     def restore(self, learner: Learner, tensors: Weights, snapshots: int, exploiters: int) -> None:
         for ring, taken in ((self.snapshots, snapshots), (self.exploiters, exploiters)):

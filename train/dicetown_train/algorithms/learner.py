@@ -2,7 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -33,6 +35,7 @@ class Learner(ABC):
     network: str  # A key of NETWORKS.
     parameters: dict[str, torch.nn.Parameter]  # By their names in a policy file.
     optimizers: list[torch.optim.Optimizer]
+    held_out: Sequence[str] = ()  # The held-out opponents that it has learned from.
 
     def improve(self, progress: float) -> tuple[int, Figures]:
         """Play and learn once, `progress` of the way through. Return steps taken, and figures."""
@@ -55,8 +58,11 @@ class Learner(ABC):
         return Policy(NETWORKS[self.network](weights))
 
     def save(self, path: Path, weights: Weights, steps: int) -> None:
-        recipe = self.recipe
-        save_policy(path, self.network, weights, recipe.main_rules(), recipe.to_dict(), steps)
+        save_policy(path, self.network, weights, self.recipe.main_rules(), self.described(), steps)
+
+    def described(self) -> dict[str, Any]:
+        """The recipe, as its policies carry it."""
+        return self.recipe.to_dict() | ({"held_out": [*self.held_out]} if self.held_out else {})
 
     def start_from(self, name: str) -> None:
         path = SHIPPED_POLICIES.get(name) or agent_file(name)

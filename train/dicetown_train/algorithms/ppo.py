@@ -22,6 +22,7 @@ from dicetown_agents.policies.interface import ModelInterface
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.policies.scoring import EARNING, WINNING
+from dicetown_agents.policies.shipped import held_out_behind
 from dicetown_agents.policies.torch_agent import TorchAgent
 from dicetown_env.compiler import Array
 from dicetown_env.envs.seeds import derived_seed
@@ -75,8 +76,11 @@ class FastLearner(Learner):
         )
 
     def _teacher(self) -> Teacher | None:
-        imitation = self.recipe.imitation
-        return Teacher(load_agent(imitation.teacher), imitation.keeps) if imitation else None
+        if not (imitation := self.recipe.imitation):
+            return None
+        teacher = load_agent(imitation.teacher)
+        self.held_out = held_out_behind(teacher)
+        return Teacher(teacher, imitation.keeps)
 
     def _follow_schedules(self, progress: float) -> None:
         recipe, ppo = self.recipe, self.recipe.ppo
@@ -203,4 +207,4 @@ class FastLearner(Learner):
     def _torch_agent(self, weights: Weights) -> TorchAgent:
         frozen = copy.deepcopy(self._template).eval()
         frozen.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        return TorchAgent(frozen, recipe=self.recipe.to_dict())
+        return TorchAgent(frozen, recipe=self.described())

@@ -278,7 +278,7 @@ class Recipe(Section):
     def _check_together(self) -> Self:
         self.rules_by_game()
         object.__setattr__(self, "partner", one_of("partner", self.partner, BOTS))
-        if not all(sum(weights.values()) for weights in self._line_ups()):
+        if not all(sum(weights.values()) for weights in self.line_ups()):
             raise ValueError("opponents needs at least one agent with a weight above 0")
         if sum(variant.share for variant in self.variants) > 1 + 1e-9:
             raise ValueError("the shares of variants must add up to at most 1")
@@ -317,14 +317,14 @@ class Recipe(Section):
     def with_model(self, model: Any) -> "Recipe":
         return self.model_validate(dict(self) | {"model": _model(model)})
 
-    def _line_ups(self) -> list[dict[str, float]]:
+    def line_ups(self) -> list[dict[str, float]]:
         return [self.opponents, *(stage.opponents for stage in self.stages)]
 
     def opponent_names(self) -> list[str]:
-        return list(dict.fromkeys(name for weights in self._line_ups() for name in weights))
+        return list(dict.fromkeys(name for weights in self.line_ups() for name in weights))
 
     def opponents_at(self, progress: float) -> dict[str, float]:
-        return self._line_ups()[sum(stage.after <= progress for stage in self.stages)]
+        return self.line_ups()[sum(stage.after <= progress for stage in self.stages)]
 
     def main_rules(self) -> Rules:
         """What evaluations are played under."""

@@ -41,6 +41,7 @@ class Progress:
     snapshots_taken: int = 0
     history: History = field(default_factory=list)
     exploiters_taken: int = 0
+    held_out: list[str] = field(default_factory=list)  # Those opponents, if the run has met any.
 
     @property
     def evaluated(self) -> bool:

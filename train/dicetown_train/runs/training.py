@@ -11,6 +11,7 @@ from torch.utils.tensorboard import SummaryWriter
 from dicetown_agents import evaluate, load_agent
 from dicetown_agents.policies.files import policy_names
 from dicetown_agents.policies.layers import Weights
+from dicetown_agents.policies.shipped import held_out_behind
 from dicetown_env.envs.seeds import derived_seed
 from dicetown_env.files import write_atomically
 from dicetown_train.algorithms.averaging import averaged
@@ -95,7 +96,7 @@ class _Run:
     ) -> None:
         self.recipe, self.folder, self._peers = recipe, folder, peers
         tensors, self.progress = checkpoint or ({}, Progress())
-        load_agent(recipe.evaluation.opponents)
+        met = held_out_behind(load_agent(recipe.evaluation.opponents))
         seed = derived_seed(recipe.seed, "training", self.progress.steps)
         seed = derived_seed(seed, "process", peers.rank) if peers.rank else seed
         self.league = League(recipe, seed)
@@ -107,6 +108,9 @@ class _Run:
             self.league.restore(learner, tensors, *taken)
         elif recipe.start_from:
             learner.start_from(recipe.start_from)
+            met += held_out_behind(load_agent(recipe.start_from))
+        met += (*self.progress.held_out, *learner.held_out, *self.league.held_out())
+        learner.held_out = self.progress.held_out = sorted(set(met))
         self._seed = seed
         self._policy: Weights = under(tensors, "average") or learner.weights()  # As it is saved.
 
@@ -119,6 +123,9 @@ class _Run:
         if self._done():
             return progress.history
         self.folder.describe(recipe)
+        if show and progress.held_out:
+            met = ", ".join(progress.held_out)
+            say(f"The hard tier will mark this run: it meets held-out opponents ({met}).")
         log = SummaryWriter(str(self.folder.path / "tensorboard"), purge_step=progress.steps + 1)
         with Interrupts() as interrupts, closing(log), progress_bar(show) as bar:
             task = bar.add_task("Training", total=recipe.steps, completed=progress.steps)

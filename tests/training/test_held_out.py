@@ -1,0 +1,66 @@
+"""A policy is marked if anything that it learned from is held out, or is marked itself."""
+
+import shutil
+
+import pytest
+import torch
+
+from dicetown_agents import load_agent
+from dicetown_agents.evaluation.entrants import enter
+from dicetown_agents.integrations.pytorch import TorchAgent
+from dicetown_agents.policies.shipped import HELD_OUT, POLICIES, TRAINABLE
+from dicetown_env import ACTION_NAMES, OBSERVATION
+from dicetown_train.recipes.files import load_recipe, shipped_recipes
+from dicetown_train.runs.training import train
+from tiny_runs import tiny
+
+FIRST, SECOND, *_ = HELD_OUT
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("dicetown_train.runs.folder.run_curve", lambda *_: b"")  # It is slow.
+
+
+def mark(out, resume=False, **changes):
+    train(tiny(**{"steps": 1, "evaluation__games": 2} | changes), out, resume=resume)
+    return enter(out).held_out
+
+
+@pytest.mark.parametrize(
+    ("changes", "met"),
+    [
+        ({"opponents": {TRAINABLE[0]: 1, FIRST: 0}}, ()),
+        ({"opponents": FIRST.upper(), "trainer": "sb3"}, (FIRST,)),
+        ({"stages": [{"after": 0.5, "opponents": FIRST}], "skill": "keep"}, (FIRST,)),
+        ({"imitation": {"teacher": FIRST}, "evaluation__opponents": SECOND}, (FIRST, SECOND)),
+        ({"start_from": FIRST, "ppo__layers": [192, 192, 128]}, (FIRST,)),
+    ],
+)
+def test_each_way_of_meeting_one(changes, met):
+    assert mark("run", **changes) == met
+
+
+def test_the_mark_is_handed_on_and_outlives_its_source():
+    shutil.copy(POLICIES[FIRST], "renamed")
+    assert mark("a", opponents="renamed") == (FIRST,)
+    assert mark("b", start_from="a") == (FIRST,)
+    shutil.rmtree("a")
+    assert mark("b", resume=True, start_from="a", steps=1500) == (FIRST,)
+    assert mark("c", opponents="b") == (FIRST,)
+
+
+def test_another_trainers_policy_is_marked_by_the_opponents_that_it_names():
+    agent = TorchAgent(torch.nn.Linear(OBSERVATION.size, len(ACTION_NAMES)))
+    agent.save("mine.pt2", opponents=["expert", f"{FIRST}+search:50", str(POLICIES[SECOND])])
+    assert enter("mine.pt2").held_out == (FIRST, SECOND)
+
+
+def test_nothing_of_ours_has_met_one():
+    for name in shipped_recipes():
+        assert not any(each in str(load_recipe(name).to_dict()) for each in HELD_OUT)
+    for name in POLICIES:
+        recipe = dict(load_agent(name).recipe)
+        assert recipe.pop("held_out", []) == [name] * (name in HELD_OUT)
+        assert not any(each in str(recipe) for each in HELD_OUT)
