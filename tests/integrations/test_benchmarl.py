@@ -2,10 +2,13 @@
 
 import pytest
 import torch
+from benchmarl.algorithms import IppoConfig
+from benchmarl.experiment import Experiment, ExperimentConfig
+from benchmarl.models import MlpConfig
 from torchrl.envs import SerialEnv, check_env_specs
 
-from dicetown_agents.evaluation.suite import TASKS
-from dicetown_agents.integrations.benchmarl import DiceTownTask
+from dicetown_agents.evaluation.suite import ALL_TASKS, TASKS, TIERS, score
+from dicetown_agents.integrations.benchmarl import DiceTownTask, agent_from
 from dicetown_agents.integrations.torchrl import OBSERVATION
 from example_runs import lowest_win_rates
 
@@ -16,10 +19,10 @@ def maker(name, seed=0):
     return DiceTownTask(name).get_env_fun(4, False, seed, "cpu")
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", [*TASKS, *TIERS["hard"]])
 def test_each_named_task_has_its_rules_and_true_specs(name):
     env = maker(name)()
-    assert env.base_env._env.rules == TASKS[name].rules
+    assert env.base_env._env.rules == ALL_TASKS[name].rules
     check_env_specs(env)
 
 
@@ -36,6 +39,20 @@ def test_mistakes_are_refused_before_training():
         DiceTownTask("small")
     with pytest.raises(ValueError, match="reward must be one of"):
         DiceTownTask("small-v0", reward="points")
+
+
+def test_a_policy_from_a_hard_task_is_scored_on_it_and_has_met_no_held_out_opponent(tmp_path):
+    config = ExperimentConfig.get_from_yaml()
+    config.loggers, config.save_folder, config.evaluation = [], str(tmp_path), False
+    config.max_n_frames = config.on_policy_collected_frames_per_batch = 200
+    config.on_policy_n_envs_per_worker = config.on_policy_n_minibatch_iters = 1
+    config.on_policy_minibatch_size = 200
+    task = DiceTownTask("hard-three-v0", reward="dense")
+    experiment = Experiment(task, IppoConfig.get_from_yaml(), MlpConfig.get_from_yaml(), 0, config)
+    experiment.run()
+    card = score(agent_from(experiment), task.name, games=24)
+    assert (card.tier, card.results[task.name].games, card.met_held_out) == ("hard", 24, ())
+    assert card.tables.keys() == {*ALL_TASKS[task.name].opponents, "mixed"}
 
 
 def test_the_example_runs_and_evaluates(tmp_path):

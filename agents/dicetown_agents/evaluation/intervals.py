@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Z = NormalDist().inv_cdf(0.975)
+ENOUGH_SEEDS = 3  # Of training, for an interval over them to be of use.
 _WIDEST_VARIANCE = 0.25  # Of any number between 0 and 1.
 
 
@@ -67,3 +68,11 @@ def mean_of(estimates: Collection[Estimate]) -> Estimate:
     below = hypot(*(value - low for value, (low, _) in estimates)) / count
     above = hypot(*(high - value for value, (_, high) in estimates)) / count
     return Estimate(mean, (max(0.0, mean - below), min(1.0, mean + above)))
+
+
+def lowest_of(estimates: Collection[Estimate]) -> Estimate:
+    """The least of several rates. Any of them may be low by luck, so the upper end is wider."""
+    stretch = NormalDist().inv_cdf(1 - 0.025 / len(estimates)) / Z  # Bonferroni's correction.
+    low = min(low for _, (low, _) in estimates)
+    high = min(value + stretch * (high - value) for value, (_, high) in estimates)
+    return Estimate(min(value for value, _ in estimates), (low, min(1.0, high)))

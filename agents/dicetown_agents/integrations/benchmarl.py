@@ -5,7 +5,7 @@ import multiprocessing
 from collections.abc import Callable
 from typing import Any
 
-from dicetown_agents.evaluation.suite import TASKS
+from dicetown_agents.evaluation.suite import ALL_TASKS
 from dicetown_env import dicetown_v0
 from dicetown_env.checks import one_of
 from dicetown_env.envs.seeds import derived_seed
@@ -29,8 +29,8 @@ class DiceTownTask(PettingZooClass):
     """The rules of a named task. Keywords are those of `parallel_env`, such as `reward`."""
 
     def __init__(self, name: str, **options: Any) -> None:
-        name = one_of("task", name, TASKS)
-        rules = TASKS[name].rules.to_dict()
+        name = one_of("task", name, ALL_TASKS)
+        rules = ALL_TASKS[name].rules.to_dict()
         super().__init__(name, rules | {"on_illegal": "raise"} | options)
         dicetown_v0.parallel_env(**self.config)  # A mistake should fail before any training.
 

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,15 @@ from numpy.typing import NDArray
 
 from dicetown_agents.evaluation.entrants import Spec, enter
 from dicetown_agents.evaluation.executors import Executor
-from dicetown_agents.evaluation.games import Played, Results, game_seeds, rotated
-from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee, progress_bar
+from dicetown_agents.evaluation.games import Played, game_seeds, rotated
+from dicetown_agents.evaluation.matches import MAX_GAMES, Match, progress_bar
 from dicetown_agents.evaluation.outputs import PathLike, writable_folder
+from dicetown_agents.evaluation.resuming import SavingReferee, check_same, file_digests
 from dicetown_agents.evaluation.solo import AGENT, seat_opponents
-from dicetown_agents.loading import agent_file, without_search
 from dicetown_env import OBSERVATION, Rules, dicetown_v0
 from dicetown_env.checks import flag, whole_number
 from dicetown_env.envs.seeds import derived_seed
 from dicetown_env.extras import needs_extra
-from dicetown_env.files import atomic_file, read_json, write_atomically
 
 with needs_extra("minari"):
     import h5py  # noqa: F401  # Minari asks for these two only once the games are played.
@@ -34,11 +32,9 @@ with needs_extra("minari"):
 __all__ = ["write_dataset"]
 
 DATASET_FORMAT = 1
-_SETTINGS = "settings.json"
-_SAVED = ("points", "ranks", "lengths", "actions")  # Of Results. Episodes need no more.
 
 
-class _FreshDice(Referee):
+class _FreshDice(SavingReferee):
     """Each game has a seed of its own, and none is one that an evaluation would test on."""
 
     def seeds(self, games: int) -> NDArray[np.uint64]:
@@ -72,9 +68,7 @@ def write_dataset(
     match = Match((enter(agent, deterministic), *rivals), rotated(np.array([lineup]), games))
     name, *others = (match.entrants[index].name for index in lineup)
     settings = {"format": DATASET_FORMAT, "layout": OBSERVATION.version, "agent": name}
-    settings |= {"opponents": others, "games": games, "reward": reward}
-    if digests := [each.argument_digest.hex() for each in match.entrants if each.argument_digest]:
-        settings["file_digests"] = digests
+    settings |= {"opponents": others, "games": games, "reward": reward} | file_digests(match)
     settings = json.loads(json.dumps(settings | referee.settings(match.entrants[AGENT])))
 
     out = writable_folder(out)
@@ -82,10 +76,10 @@ def write_dataset(
     if data.exists():
         if not resume:
             raise FileExistsError(f"{data} exists; give another folder")
-        _check_same(MinariStorage.read_raw_metadata(data).get("dicetown"), settings, out)
+        check_same(MinariStorage.read_raw_metadata(data).get("dicetown"), settings, out, "dataset")
     else:
-        _begin(work, settings, resume)
-        played = referee.played(match, _play(referee, match, work))
+        referee.save_in(work, settings, resume, "dataset")
+        [played] = referee.play([match], list)
         try:
             shutil.rmtree(work / "data", ignore_errors=True)
             _store(work / "data", played, env, _described(out, settings), progress)
@@ -95,53 +89,6 @@ def write_dataset(
         (work / "data").rename(data)
     shutil.rmtree(work, ignore_errors=True)
     return minari.MinariDataset(data.absolute())
-
-
-def _begin(work: Path, settings: dict[str, Any], resume: bool) -> None:
-    if not any(work.glob("*.npz")):
-        work.mkdir(exist_ok=True)
-        write_atomically(work / _SETTINGS, json.dumps(settings))
-    elif resume:
-        _check_same(read_json(work / _SETTINGS), settings, work.parent)
-    else:
-        raise FileExistsError(
-            f"{work.parent} holds an unfinished dataset; give another folder, "
-            "or add --resume (in Python, resume=True)"
-        )
-
-
-def _check_same(before: Any, now: dict[str, Any], out: Path) -> None:
-    if not isinstance(before, dict):
-        raise ValueError(f"{out} holds a dataset that Dice Town did not write; give another folder")
-    for key in sorted(now.keys() - {"version"}):
-        if before.get(key) != now[key]:
-            raise ValueError(
-                f"{out} was begun with {key} {before.get(key)}, not {now[key]}; "
-                "give the same, or another folder"
-            )
-
-
-def _play(referee: Referee, match: Match, work: Path) -> list[Results]:
-    """Each chunk of games is saved under the number of its first."""
-    parts: list[Results] = []
-    done = 0
-    while (path := work / f"{done}.npz").exists():
-        with np.load(path) as saved:
-            parts.append(Results(*(saved[name] for name in _SAVED)))
-        done += len(parts[-1].ranks)
-    files = [each.name for each in match.entrants if agent_file(without_search(each.name))]
-    with closing(referee.stream([match], done)) as stream:
-        for _, games, results in stream:
-            if games.start >= done:
-                with atomic_file(work / f"{games.start}.npz") as file:
-                    np.savez(file, **{name: getattr(results, name) for name in _SAVED})
-                parts.append(results)
-            elif files and not np.array_equal(results.actions, parts[0].actions):
-                raise ValueError(
-                    f"{' or '.join(files)} has changed since {work.parent} was begun; "
-                    "give the same, or another folder"
-                )
-    return parts
 
 
 def _described(out: Path, settings: dict[str, Any]) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from dicetown_train.recipes.parsing import parse_value
 _FREE_ON_RESUMING = {
     *("concurrency", "llm_timeout", "on_bad_reply", "workers", "batch_size", "games"),
     *("habit_games", "json", "markdown", "report", "csv", "save_games", "overwrite", "run"),
-    "review_games",
+    *("review_games", "over_seeds"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Settings compared over their training seeds, which vary far more than a run's own games do."""
+"""Settings compared over their training seeds."""
 
 import csv
 import io
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
-from dicetown_agents.evaluation.intervals import Z
+from dicetown_agents.evaluation.intervals import ENOUGH_SEEDS
+from dicetown_agents.evaluation.training_seeds import Sample, variance
 from dicetown_env.compiler import Array
 from dicetown_env.files import read_bytes
 from dicetown_train.recipes.files import load_recipe
@@ -20,45 +20,10 @@ from dicetown_train.recipes.recipe import Recipe
 from dicetown_train.runs.folder import PROGRESS, RECIPE
 
 FORMAT = 1
-ENOUGH_SEEDS = 3
 _MOST_FOR_ALL_PAIRS = 8  # With more settings, each is held against the best alone.
 _MOST_KEYS_IN_A_NAME = 4
 _MOST_POINTS = 200
 _COLUMNS = ("steps", "win_rate", "win_rate_low", "win_rate_high")
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A win rate for each seed. `noise` is the variance that one has from its games alone."""
-
-    rates: Array
-    noise: float
-
-    @property
-    def mean(self) -> float:
-        return float(self.rates.mean())
-
-    @property
-    def variance_of_mean(self) -> float:
-        """Seeds that happen to agree more closely than their games allow prove nothing."""
-        return max(float(self.rates.var(ddof=1)), self.noise) / len(self.rates)
-
-    def interval(self) -> list[float] | None:
-        """Student's, at 95%."""
-        if len(self.rates) < 2:
-            return None
-        reach = stats.t.ppf(0.975, len(self.rates) - 1) * self.variance_of_mean**0.5
-        return np.clip([self.mean - reach, self.mean + reach], 0, 1).tolist()
-
-    def interval_of_lead(self, other: "Sample") -> list[float] | None:
-        """Welch's, at 95%, for this mean less the other."""
-        counts = np.array([len(self.rates), len(other.rates)])
-        if counts.min() < 2:
-            return None
-        variances = np.array([self.variance_of_mean, other.variance_of_mean])
-        freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
-        lead, reach = self.mean - other.mean, stats.t.ppf(0.975, freedom) * variances.sum() ** 0.5
-        return np.clip([lead - reach, lead + reach], -1, 1).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +50,7 @@ class Run:
                 f"{path / PROGRESS} needs numbers under {', '.join(_COLUMNS)}, with commas between "
                 f"them; `dicetown train --resume --out {path}` writes it again"
             ) from None
-        return cls(path, recipe, steps, rates, ((highs - lows) / (2 * Z)) ** 2)
+        return cls(path, recipe, steps, rates, variance(lows, highs))
 
     @property
     def finished(self) -> bool:
