@@ -72,3 +72,21 @@ def test_ratings_recover_known_strengths_in_either_order(strengths):
     for order in (1, -1):
         rated = ratings(seating[::order], ranks[::order], len(strengths))
         assert [rating.mu for rating in rated] == pytest.approx(expected, abs=1.2)
+
+
+def test_a_stopped_arena_resumes_to_the_same_result(stop_after, capsys, tmp_path):
+    command = ["arena", "random", "greedy", "miner", "--games=6", "--players=2", "--nuggets=4"]
+    command += ["--habit-games=0", "--workers=1", "--json"]
+    assert main(command) == 0
+    whole = capsys.readouterr().out
+    command += [f"--out={tmp_path}"]
+    stop_after(6, KeyboardInterrupt)  # Four matches, of two chunks each.
+    assert main(command) == 130
+    assert "--resume" in capsys.readouterr().err
+    stop_after(0, AssertionError)
+    for flags, cause in (([], "add --resume"), (["--resume", "--seed=1"], "seed 0, not 1")):
+        assert main([*command, *flags]) == 1
+        assert cause in capsys.readouterr().err
+    stop_after(6, AssertionError)  # Each match's first seed, and the two chunks that were left.
+    assert main([*command, "--resume"]) == 0
+    assert capsys.readouterr().out == whole

@@ -1,6 +1,6 @@
 """Cutting matches into chunks, having them played, and putting the results together."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -86,9 +86,9 @@ class Referee:
         return Played(names, self.rules, seeds, match.seating[:games], results)
 
     def stream(
-        self, matches: Sequence[Match], done: int = 0
+        self, matches: Sequence[Match], done: Mapping[Match, int] | None = None
     ) -> Generator[tuple[Match, range, Results], None, None]:
-        """Each chunk's results, in order, but for later chunks within the first `done` games.
+        """Each chunk's results, in order, but for later chunks within a match's `done` games.
 
         Each match's first seed is played alone, to fail early and to see who searches. The cuts
         never depend on timing or on the workers, so neither does the rounding of a network, nor
@@ -110,7 +110,7 @@ class Referee:
                     yield match, games, chunk.results
                     advance(len(games))
                     for rest in self._rest(match, chunk.searched) if cuts is first else ():
-                        if rest.stop > done:
+                        if not done or rest.stop > done[match]:
                             later.append((match, rest))
                         else:
                             advance(len(rest))

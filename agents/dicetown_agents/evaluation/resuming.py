@@ -1,7 +1,7 @@
 """Games that are saved as they are played, so that long work can go on after a stop."""
 
 import json
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,21 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.games import Results
 from dicetown_agents.evaluation.matches import Match, Referee
+from dicetown_agents.evaluation.outputs import PathLike
 from dicetown_agents.loading import agent_file, without_search
+from dicetown_env.checks import flag
 from dicetown_env.files import atomic_file, read_json, write_atomically
 
+SAVED_FORMAT = 1
 _SETTINGS = "settings.json"
 _SAVED = ("points", "ranks", "lengths", "actions")  # Of Results.
 
 
 class SavingReferee(Referee):
-    """After `save_in`, it plays a single match, and none of its games twice but the first seed."""
+    """After `save_in`, it plays no game twice, but for each match's first seed."""
 
     _work: Path | None = None
 
@@ -32,39 +36,47 @@ class SavingReferee(Referee):
             check_same(read_json(work / _SETTINGS), settings, work.parent, thing)
         else:
             raise FileExistsError(
-                f"{work.parent} holds part of a {thing}; give another folder, "
+                f"{work.parent} holds the games of an earlier {thing}; give another folder, "
                 "or add --resume (in Python, resume=True)"
             )
         self._work = work
 
     def stream(
-        self, matches: Sequence[Match], done: int = 0
+        self, matches: Sequence[Match], done: Mapping[Match, int] | None = None
     ) -> Generator[tuple[Match, range, Results], None, None]:
         if (work := self._work) is None:
             yield from super().stream(matches, done)
             return
-        [match], saved = matches, _saved_chunks(work)
-        done = sum(map(len, saved))
-        files = [each.name for each in match.entrants if agent_file(without_search(each.name))]
+        numbers = {match: number for number, match in enumerate(matches)}
+        saved = {match: _saved_chunks(work, number) for match, number in numbers.items()}
+        done = {match: sum(map(len, chunks)) for match, chunks in saved.items()}
         with closing(super().stream(matches, done)) as stream:
-            for _, games, results in stream:
-                if games.start >= done:
-                    with atomic_file(work / f"{games.start}.npz") as file:
+            for match, games, results in stream:
+                if games.start >= done[match]:
+                    with atomic_file(_chunk_file(work, numbers[match], games.start)) as file:
                         np.savez(file, **{name: getattr(results, name) for name in _SAVED})
                     yield match, games, results
-                elif files and not np.array_equal(results.actions, saved[games].actions):
+                    continue
+                same = np.array_equal(results.actions, saved[match][games].actions)
+                if not same and (files := _from_files(match)):
                     raise ValueError(
                         f"{' or '.join(files)} has changed since {work.parent} was begun; "
                         "give the same, or another folder"
                     )
-                else:
-                    yield from ((match, *chunk) for chunk in saved.items())
+                yield from ((match, *chunk) for chunk in saved[match].items())
 
 
-def _saved_chunks(work: Path) -> dict[range, Results]:
-    """Each is in a file named after its first game."""
+def _from_files(match: Match) -> list[str]:
+    return [each.name for each in match.entrants if agent_file(without_search(each.name))]
+
+
+def _chunk_file(work: Path, match: int, first_game: int) -> Path:
+    return work / (f"{match}-{first_game}.npz" if match else f"{first_game}.npz")
+
+
+def _saved_chunks(work: Path, match: int) -> dict[range, Results]:
     chunks, done = {}, 0
-    while (path := work / f"{done}.npz").exists():
+    while (path := _chunk_file(work, match, done)).exists():
         try:
             with np.load(path) as saved:
                 results = Results(*(saved[name] for name in _SAVED))
@@ -74,9 +86,16 @@ def _saved_chunks(work: Path) -> dict[range, Results]:
     return chunks
 
 
+def check_saving(entrants: Iterable[Entrant], out: PathLike | None, resume: bool) -> None:
+    if flag("resume", resume) and out is None:
+        raise ValueError("to resume, give the folder that the games were saved in, as --out")
+    if out is not None and any(entrant.metered for entrant in entrants):
+        raise ValueError("a language model resumes from its transcript, so leave out --out")
+
+
 def check_same(before: Any, now: dict[str, Any], out: Path, thing: str) -> None:
     if not isinstance(before, dict):
-        raise ValueError(f"{out} holds a {thing} that Dice Town did not write; give another folder")
+        raise ValueError(f"{out} holds no {thing} that Dice Town wrote; give another folder")
     for key, value in sorted(json.loads(json.dumps(now)).items()):
         if key != "version" and before.get(key) != value:
             raise ValueError(

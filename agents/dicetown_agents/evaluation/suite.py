@@ -10,15 +10,18 @@ from dicetown_agents.evaluation.games import rotated
 from dicetown_agents.evaluation.matches import MAX_GAMES, Match
 from dicetown_agents.evaluation.outputs import PathLike, writable_folder
 from dicetown_agents.evaluation.population import PopulationEvaluation, population_lineups
-from dicetown_agents.evaluation.resuming import SavingReferee, file_digests
+from dicetown_agents.evaluation.resuming import (
+    SAVED_FORMAT,
+    SavingReferee,
+    check_saving,
+    file_digests,
+)
 from dicetown_agents.evaluation.scorecards import Scorecard, over_seeds
 from dicetown_agents.evaluation.solo import Evaluation, seat_opponents
 from dicetown_agents.evaluation.tasks import ALL_TASKS, BASIC, TASKS, TIERS, Task, chosen_tasks
-from dicetown_env.checks import flag, whole_number
+from dicetown_env.checks import whole_number
 
 __all__ = ["ALL_TASKS", "TASKS", "TIERS", "Scorecard", "Task", "over_seeds", "score"]
-
-SAVED_FORMAT = 1
 
 
 def score(
@@ -59,13 +62,6 @@ def score(
     return Scorecard(entrant.name, results, tier, met)
 
 
-def check_saving(entrants: Iterable[Entrant], out: PathLike | None, resume: bool) -> None:
-    if flag("resume", resume) and out is None:
-        raise ValueError("to resume, give the folder that the games were saved in, as --out")
-    if out is not None and any(entrant.metered for entrant in entrants):
-        raise ValueError("a language model resumes from its transcript, so leave out --out")
-
-
 def _prepared(
     entrant: Entrant,
     name: str,
@@ -77,10 +73,8 @@ def _prepared(
 ) -> Callable[[], Evaluation]:
     """What plays a task. All that could be refused is refused now."""
     task = ALL_TASKS[name]
-    referee, players = (
-        SavingReferee(task.rules, task.seed, executor, None, progress),
-        task.rules.players,
-    )
+    referee = SavingReferee(task.rules, task.seed, executor, None, progress)
+    players = task.rules.players
     if isinstance(task.opponents, str):
         kind, (rivals, lineup) = Evaluation, seat_opponents(task.opponents, players, False)
         lineups = np.array([lineup])

@@ -14,8 +14,15 @@ from dicetown_agents.evaluation.exports import FORMAT, Findings, usage_entry
 from dicetown_agents.evaluation.games import Played, rotated
 from dicetown_agents.evaluation.habits import HABIT_GAMES, habits
 from dicetown_agents.evaluation.intervals import Estimate, difference, rate
-from dicetown_agents.evaluation.matches import MAX_GAMES, Match, Referee
+from dicetown_agents.evaluation.matches import MAX_GAMES, Match
+from dicetown_agents.evaluation.outputs import PathLike, writable_folder
 from dicetown_agents.evaluation.ratings import Fit, fit, tiers
+from dicetown_agents.evaluation.resuming import (
+    SAVED_FORMAT,
+    SavingReferee,
+    check_saving,
+    file_digests,
+)
 from dicetown_agents.usage import totals
 from dicetown_env import Rules
 from dicetown_env.checks import brief, printable, whole_number
@@ -181,14 +188,17 @@ def arena(
     habit_games: int = HABIT_GAMES,
     deterministic: bool = False,
     batch_size: int | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
     progress: bool = False,
 ) -> Arena:
     """A cross-play table with `games` in each cell, mixed tables, and rankings from them.
 
-    `agents` is a list of whatever `load_agent` takes, or a mapping from names to those. The other
+    `agents` is a list of whatever `load_agent` takes, or a mapping from names to those. Games
+    are saved in the folder `out` as they are played, and `resume` goes on from those. The other
     arguments, and what happens if play stops, are as for `evaluate`.
     """
-    referee = Referee(rules, seed, workers, batch_size, progress)
+    referee = SavingReferee(rules, seed, workers, batch_size, progress)
     games, players = whole_number("games", games, 1, MAX_GAMES), referee.rules.players
     habit_games = whole_number("habit_games", habit_games, 0, MAX_GAMES)
     if not isinstance(agents, list | tuple | Mapping) or not 2 <= len(agents) <= MAX_AGENTS:
@@ -196,6 +206,7 @@ def arena(
     planned = total_games(len(agents), players, games)
     entered = _entered(agents, deterministic)
     entrants = tuple(entrant.called(name) for name, entrant in entered.items())
+    check_saving(entrants, out, resume)
 
     lineups = mixed_lineups(len(entrants), players, games, referee.seed)
     mixed = Match(entrants, rotated(lineups, lineups.size))
@@ -207,6 +218,10 @@ def arena(
         "games": games,
         "planned_games": planned,
     }
+    if out is not None:
+        begun = {"format": SAVED_FORMAT} | settings | file_digests(mixed)
+        del begun["habit_games"]  # They are counted afterwards.
+        referee.save_in(writable_folder(out) / "arena", begun, resume, "arena")
     first: dict[Entrant, str] = {}
     originals = {name: first.setdefault(entrant, name) for name, entrant in entered.items()}
     return referee.play(

@@ -13,10 +13,12 @@ from dicetown_agents.evaluation.tournament import total_games
 from dicetown_env.checks import typed_int
 from dicetown_train.cli.judging import (
     AGENT_HELP,
+    add_saving_flags,
     add_shared_flags,
     entered,
     judge,
     listed,
+    resumable,
     shared_options,
 )
 from dicetown_train.cli.rule_flags import rules_from
@@ -30,11 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--games", type=typed_int, default=1000, metavar="N", help="for each pairing (default 1000)"
     )
+    add_saving_flags(parser)
     add_shared_flags(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    judge(args, _play, _show)
+    with resumable(args):
+        judge(args, _play, _show)
 
 
 def _play(args: argparse.Namespace, workers: Workers) -> Arena:
@@ -42,7 +46,8 @@ def _play(args: argparse.Namespace, workers: Workers) -> Arena:
     if len(agents) < 2:
         raise ValueError("an arena needs two or more agents; for one, use dicetown eval")
     total_games(len(agents), rules_from(args).players, args.games)  # Before any is loaded.
-    return arena(entered(agents, args), **shared_options(args, workers))
+    options = shared_options(args, workers)
+    return arena(entered(agents, args), out=args.out, resume=args.resume, **options)
 
 
 def _show(data: sheets.Data) -> None:

@@ -18,6 +18,7 @@ from dicetown_train.cli.judging import (
     entered,
     listed,
     playing,
+    resumable,
 )
 from dicetown_train.cli.llm_flags import add_llm_flags
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
@@ -41,22 +42,18 @@ def run(args: argparse.Namespace) -> None:
     from dicetown_agents.integrations.minari import write_dataset
 
     options = ("seed", "reward", "batch_size", "resume")
-    try:
-        with playing(args) as workers:
-            agent, *opponents = entered([args.agent, *listed(args.opponents)], args)
-            dataset = write_dataset(
-                agent,
-                args.out,
-                args.games,
-                opponents,
-                rules_from(args),
-                workers=workers,
-                progress=True,
-                **{name: getattr(args, name) for name in options},
-            )
-    except (KeyboardInterrupt, ChildProcessError) as error:
-        error.add_note("To go on from the games so far, give the same command with --resume.")
-        raise
+    with resumable(args), playing(args) as workers:
+        agent, *opponents = entered([args.agent, *listed(args.opponents)], args)
+        dataset = write_dataset(
+            agent,
+            args.out,
+            args.games,
+            opponents,
+            rules_from(args),
+            workers=workers,
+            progress=True,
+            **{name: getattr(args, name) for name in options},
+        )
     episodes, steps = dataset.total_episodes, dataset.total_steps
     if args.json:
         settings = dataset.storage.metadata["dicetown"]

@@ -51,6 +51,22 @@ def add_play_flags(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=typed_int, metavar="N", help="games played side by side in a process")
 
 
+def add_saving_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--out", metavar="DIR", help="keep the games there as they are played, for --resume")
+    add("--resume", action="store_true", help="go on from the games already in --out")
+
+
+@contextmanager
+def resumable(args: argparse.Namespace) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, ChildProcessError) as error:
+        if args.out is not None:
+            error.add_note("To go on from the games so far, give the same command with --resume.")
+        raise
+
+
 def add_shared_flags(parser: argparse.ArgumentParser) -> None:
     """Those of `eval` and `arena`."""
     add_play_flags(parser)

@@ -13,18 +13,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dicetown_agents.evaluation.intervals import ENOUGH_SEEDS
+from dicetown_agents.evaluation.resuming import check_saving
 from dicetown_agents.evaluation.scorecards import remarks, tables
 from dicetown_agents.evaluation.sheets import NOTHING, Data, percent
-from dicetown_agents.evaluation.suite import (
-    ALL_TASKS,
-    TIERS,
-    Scorecard,
-    check_saving,
-    over_seeds,
-    score,
-)
+from dicetown_agents.evaluation.suite import ALL_TASKS, TIERS, Scorecard, over_seeds, score
 from dicetown_env.checks import one_of, typed_int, typed_word
-from dicetown_train.cli.judging import AGENT_HELP, playing
+from dicetown_train.cli.judging import AGENT_HELP, add_saving_flags, playing, resumable
 from dicetown_train.cli.llm_flags import add_llm_flags, entered_with_flags
 from dicetown_train.cli.sheets import print_sheet, print_text
 from dicetown_train.cli.worker_flags import add_worker_flags
@@ -44,8 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--games", type=typed_int, metavar="N", help="for each task, in place of its own count")
     add("--deterministic", action="store_true", help="saved policies take their likeliest action")
     add("--over-seeds", action="store_true", help="add the agents' mean, as one method's seeds")
-    add("--out", metavar="DIR", help="save the games there as they are played")
-    add("--resume", action="store_true", help="keep the games already played in --out")
+    add_saving_flags(parser)
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
     add_llm_flags(parser)
     add = parser.add_mutually_exclusive_group().add_argument
@@ -65,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     cards, tasks = [], args.tasks and [name for names in args.tasks for name in names]
     options = {name: getattr(args, name) for name in ("tier", "games", "resume")}
     try:
-        with playing(args) as workers:
+        with resumable(args), playing(args) as workers:
             entrants = entered_with_flags(args.agents, args)
             check_saving(entrants, args.out, args.resume)
             if args.over_seeds and not 1 < len(entrants) == len(set(entrants)):
@@ -77,8 +70,6 @@ def run(args: argparse.Namespace) -> None:
     except (Exception, KeyboardInterrupt) as error:
         if cards := [*cards, *filter(None, [getattr(error, "partial", None)])]:
             _show(cards, args, stopped=True)
-            if args.out is not None:
-                error.add_note("To go on from these games, give the same command with --resume.")
         raise
     _show(cards, args, stopped=False)
 
