@@ -15,6 +15,7 @@ from dicetown_agents.policies.files import CHAMPION, read_policy, save_policy
 from dicetown_agents.policies.shipped import HELD_OUT, POLICIES, TRAINABLE
 from dicetown_env import Rules
 from dicetown_train.cli import main
+from mock_llm import MockServer
 
 DATA = Path(__file__).parents[1] / "data" / "evaluation"
 FROZEN = json.loads((DATA / "population-1.json").read_text())
@@ -122,6 +123,11 @@ def test_every_output_has_the_mark(capsys):
     assert "Not a held-out score" in score("mine", "hard-three-v0", games=1)._repr_html_()
 
 
+def test_a_row_for_a_paper_says_if_it_is_of_fewer_games(capsys):
+    assert main(f"suite greedy {SHORT} --markdown".split()) == 0
+    assert "| `greedy` (6 games only) |" in capsys.readouterr().out
+
+
 def test_the_mean_over_seeds_has_students_interval(card):
     other = score("random", list(card.results), games=48, workers=1)
     found = over_seeds([card, other, other])
@@ -179,10 +185,16 @@ def test_saved_games_of_format_1_are_not_played_again(stop_after):
         ("greedy --tier hard --resume", "give the folder"),
         ("greedy --tier hard --over-seeds", "two or more"),
         ("greedy greedy --tier hard --over-seeds", "each given once"),
-        ("greedy llm:m@http://127.0.0.1:9/v1 --out saved", "transcript"),
     ],
 )
 def test_a_mistake_is_refused_before_any_game(arguments, cause, stop_after, capsys):
     stop_after(0, AssertionError)
     assert main(["suite", *arguments.split()]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_a_language_model_is_sent_to_its_transcript_to_resume(capsys):
+    with MockServer() as server:
+        assert main(["suite", "greedy", server.name, "--out", "saved"]) == 1
+    assert "transcript" in capsys.readouterr().err
+    assert not server.requests

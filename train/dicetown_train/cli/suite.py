@@ -15,7 +15,7 @@ from pathlib import Path
 from dicetown_agents.evaluation.intervals import ENOUGH_SEEDS
 from dicetown_agents.evaluation.resuming import check_saving
 from dicetown_agents.evaluation.scorecards import remarks, tables
-from dicetown_agents.evaluation.sheets import NOTHING, Data, percent
+from dicetown_agents.evaluation.sheets import NOTHING, Data, counted, percent
 from dicetown_agents.evaluation.suite import ALL_TASKS, TIERS, Scorecard, over_seeds, score
 from dicetown_env.checks import one_of, typed_int, typed_word
 from dicetown_train.cli.judging import AGENT_HELP, add_saving_flags, playing, resumable
@@ -104,6 +104,8 @@ def _markdown(cards: Sequence[Data]) -> str:
     rows = [header, ["---"] * len(header)]
     for card in cards:
         name = "`{}`".format(card["agent"].replace("`", "'").replace("|", r"\|"))
+        if population and not card["complete"]:
+            name += f" ({counted(sum(t['games'] for t in card['tasks'].values()), 'game')} only)"
         if met := card.get("met_held_out"):
             name += f" (met held-out {', '.join(met)})"
         cells = [_cell(each["win_rate"], each["interval"]) for each in card["tasks"].values()]
