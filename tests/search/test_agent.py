@@ -192,8 +192,11 @@ def test_bad_names_are_refused(name, cause):
 
 def test_what_cannot_be_searched_is_refused():
     class Vague(First):
+        def __init__(self, chance):
+            self.chance = chance
+
         def probabilities(self, observations, masks):
-            return np.full(masks.shape, np.nan)
+            return np.where(masks, self.chance, 0)
 
     class Waiting:
         def act(self, observations, masks):
@@ -206,8 +209,15 @@ def test_what_cannot_be_searched_is_refused():
         SearchAgent("champion")
     with pytest.raises(ValueError, match="search needs turns"):
         SearchAgent(First()).act(batch.observations, batch.masks)
-    with pytest.raises(ValueError, match=r"Vague\.probabilities must return"):
-        answer(SearchAgent(Vague()), game, game.actor)
+    with pytest.raises(ValueError, match="for its rivals, not 'expert'"):
+        SearchAgent(First(), rivals="expert")
+    with pytest.raises(ValueError, match=r"must be a Critic\(policy\)"):
+        SearchAgent(First(), critic=load_agent("champion"))
+    for chance in (np.nan, np.inf, -1, 0):
+        with pytest.raises(ValueError, match=r"Vague\.probabilities must return"):
+            answer(SearchAgent(Vague(chance)), game, game.actor)
+    with pytest.raises(ValueError, match=r"'wait' .* not legal for Waiting in a playout"):
+        answer(SearchAgent(First(), rivals=Waiting()), game, game.actor)
     with pytest.raises(ValueError, match=r"'wait' .* not legal for Waiting"):
         answer(SearchAgent(Waiting()), game, game.actor)
     observations, masks, _ = TurnCounter(1, 0).in_game(game, game.actor)

@@ -19,7 +19,7 @@ from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.compiler import Array
 
-DEFAULT_BUDGET = 300
+DEFAULT_BUDGET = 500
 NOT_SEARCHABLE = "+search cannot go on top of another +search, nor of a language model"
 
 _OTHER_MOVES = 0.01  # Their odds, for a policy that gives only its move.
@@ -41,10 +41,11 @@ class SearchAgent:
     ) -> None:
         self.budget = whole_number("the budget of search", budget, 1, MAX_BUDGET)
         self.policy, self._player = policy, Player(policy)
-        if not callable(getattr(policy, "act", None)):
-            raise ValueError(f"search needs an agent, as load_agent gives, not {brief(policy)}")
-        if isinstance(policy, SearchAgent) or self._player.metered:
-            raise ValueError(NOT_SEARCHABLE)
+        _check_playable("policy", policy)
+        if rivals is not None:
+            _check_playable("rivals", rivals)
+        if not isinstance(critic, Critic | None):
+            raise ValueError(f"the critic of search must be a Critic(policy), not {brief(critic)}")
         self.rules, self.recipe = getattr(policy, "rules", None), getattr(policy, "recipe", None)
         self._rivals, self._critic = rivals, critic
         self._bids: dict[int, Bid] = {}
@@ -93,10 +94,11 @@ class SearchAgent:
         if hasattr(self.policy, "probabilities"):  # Before `act`, which moves a memory on.
             answer = player.call("probabilities", observations.copy(), masks.copy(), turns=turns)
             odds = np.asarray(answer, float)
-            if odds.shape != masks.shape or not ((odds * masks).max(axis=1) > 0).all():
+            chances = odds.shape == masks.shape and ((odds >= 0) & (odds < np.inf)).all()
+            if not chances or not (odds * masks).any(axis=1).all():
                 raise ValueError(
-                    f"{player.name}.probabilities must return an array of shape {masks.shape}, "
-                    f"with some chance of a legal action in each row, not {brief(answer)}"
+                    f"{player.name}.probabilities must return chances of shape {masks.shape}, "
+                    f"with some for a legal action in each row, not {brief(answer)}"
                 )
         actions = player.act(observations.copy(), masks.copy(), turns.heard_only(False))
         chosen = np.arange(masks.shape[1]) == actions[:, None]
@@ -108,6 +110,15 @@ class SearchAgent:
         for id in np.asarray(ids).tolist():
             self._bids.pop(id, None)
         self._player.forget(ids)
+
+
+def _check_playable(role: str, agent: Any) -> None:
+    if not callable(getattr(agent, "act", None)):
+        raise ValueError(
+            f"search needs an agent, as load_agent gives, for its {role}, not {brief(agent)}"
+        )
+    if isinstance(agent, SearchAgent) or Player(agent).metered:
+        raise ValueError(NOT_SEARCHABLE)
 
 
 def _in_playouts(player: Player) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from dicetown_agents.bots.scripted import Scripted
 from dicetown_agents.protocol import Player, Turns
+from dicetown_agents.runner.kernels import choose
 from dicetown_agents.search.beliefs import Beliefs
 from dicetown_agents.search.critic import Critic, champion
 from dicetown_agents.search.kernels import routing
@@ -130,13 +131,20 @@ class Playouts:
             # The policy is asked last, and so in few and large calls.
             who = routing.POLICY if first == routing.POLICY else routing.RIVAL
             if len(slots := np.flatnonzero(waiting == who)):
-                seen = batch.observations.take(slots, 0), batch.masks.take(slots, 0)
-                ids = slots * MAX_PLAYERS + batch.actors[slots]
-                turns = Turns(keys[slots], ids, np.ones(len(slots), bool), _no_worlds)
-                actions[slots], waiting[slots] = self._players[who].act(*seen, turns), routing.STEP
+                self._ask(who, batch, slots, keys, actions)
+                waiting[slots] = routing.STEP
             elif first >= routing.CRITIC:
                 return self._judge(batch, seats, np.flatnonzero(waiting == routing.CRITIC))
             batch.step(actions)
+
+    def _ask(self, who: int, batch: Batch, slots: Array, keys: Array, actions: Array) -> None:
+        player, ids = self._players[who], slots * MAX_PLAYERS + batch.actors[slots]
+        turns = Turns(keys[slots], ids, np.ones(len(slots), bool), _no_worlds)
+        moves = player.act(batch.observations.take(slots, 0), batch.masks.take(slots, 0), turns)
+        # The batch itself would accept `wait`, and the playout would never end.
+        if (row := choose(slots, moves.astype(np.int64), batch.masks, actions)) >= 0:
+            legal = np.flatnonzero(batch.masks[slots[row]])
+            raise illegal_action(moves[row].item(), f"{player.name} in a playout", legal)
 
     def _judge(self, batch: Batch, seats: Array, unfinished: Array) -> Array:
         scores, rivals = batch.final_scores, batch.tables["rules"]["players"] - 1
