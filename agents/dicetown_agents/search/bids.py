@@ -7,24 +7,31 @@ from dicetown_env.compiler import Array
 from dicetown_env.core.actions import ACTION_OF, DOLLAR, NOUN_OF, NUGGET, PASS, VERB_OF, Verb
 from dicetown_env.core.cards import HAND_CARDS, WORTH
 
-_SIZES = {DOLLAR: (1, 2, 3, 5, 8, 13), NUGGET: (1, 2, 4, 8)}
-_CARDS = 2  # So many of the cheapest are tried, each alone.
+_DOLLARS, _NUGGETS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 13), (1, 2, 3, 4, 6, 8)
+_SCORING_CARDS = 3  # So many of the cheapest are tried.
+
+
+def _piles(item: int, sizes: tuple[int, ...], spare: int) -> list[tuple[int, ...]]:
+    offer = int(ACTION_OF[Verb.OFFER, item])
+    return [(offer,) * size for size in sorted({min(size, spare) for size in sizes} - {0})]
 
 
 def whole_bids(seen: dict[str, Array], legal: Array) -> list[tuple[int, ...]]:
     """Ways to finish the bid of a decoded observation."""
-    spare = {
-        DOLLAR: int(seen["dollars"][0] - seen["bid_dollars"][0]),
-        NUGGET: int(seen["nuggets"][0] - seen["bid_nuggets"][0]),
-    }
-    bids = [
-        (int(ACTION_OF[Verb.OFFER, item]),) * size
-        for item, sizes in _SIZES.items()
-        for size in sorted({min(size, spare[item]) for size in sizes} - {0})
-    ]
+    dollars = _piles(DOLLAR, _DOLLARS, seen["dollars"][0] - seen["bid_dollars"][0])
+    nuggets = _piles(NUGGET, _NUGGETS, seen["nuggets"][0] - seen["bid_nuggets"][0])
     cards = [offer for offer in legal.tolist() if offer != PASS and NOUN_OF[offer] < HAND_CARDS]
     cards.sort(key=lambda offer: WORTH[NOUN_OF[offer]])
-    return [(*bid, PASS) for bid in (*bids, *((offer,) for offer in cards[:_CARDS]))]
+    tricks = [(offer,) for offer in cards if not WORTH[NOUN_OF[offer]]]
+    scoring = [(offer,) for offer in cards[len(tricks) :][:_SCORING_CARDS]]
+    bids = [*dollars, *nuggets, *tricks[:1], *scoring]
+    for firsts, seconds in (
+        (nuggets[:2] + scoring[:1], dollars[:1]),  # A dollar more beats a like bid.
+        (scoring[:1], scoring[1:2]),
+        (nuggets[-1:], dollars[-1:]),
+    ):
+        bids += [first + second for first in firsts for second in seconds]
+    return [(*bid, PASS) for bid in dict.fromkeys(bids)]
 
 
 class Bid:

@@ -17,7 +17,12 @@ from dicetown_env.core.state import DEED_ROW, Location
 _MOST_OPTIONS = 5
 # An option pays for each nat by which the policy finds it less likely than its favourite.
 _PENALTY, _MOST_NATS, _BID_NATS = 0.002, 8.0, 2.0
-_ROLLING_WORK = 3  # A playout from a roll is about so many times as long as one from the town.
+_ROLLING_WORK = 4  # A playout from a roll takes about so many times as long as one from the town.
+
+# A Prior's error and noise at even chances: early, near the end, and in what may be the last round.
+_OF_KEEPS = (0.008, 0.065), (0.017, 0.16), (0.027, 0.38)
+_OF_OTHERS = (0.045, 0.035), (0.08, 0.08), (0.18, 0.3)
+_NEAR = 6  # Deeds, or nuggets in the mine.
 
 
 class Prior(NamedTuple):
@@ -50,12 +55,8 @@ def _uncertainty(seen: dict[str, Array], value: float) -> tuple[float, float]:
     deeds = seen["deck_sizes"][Deck.DEED] + np.count_nonzero(seen["deed_row"])
     takeable = 0 if seen["location"][Location.TOWN_HALL + 1 :].any() else DEED_ROW
     may_end = deeds <= takeable or seen["mine"] <= (0 if seen["location"][1:].any() else 3)
+    stage = 2 if may_end else int(min(deeds, seen["mine"]) <= _NEAR)
+    error, noise = (_OF_KEEPS if seen["decision"][Decision.KEEP] else _OF_OTHERS)[stage]
     chance = min(max(value, 0.03), 0.9)
     stakes = 2 * np.sqrt(chance * (1 - chance))
-    if seen["decision"][Decision.KEEP]:
-        error, noise = (0.04, 0.3) if may_end else (0.005, 0.08)
-    else:
-        error, noise = (
-            (0.1, 0.22) if may_end else (0.035, 0.035 if seen["location"].any() else 0.08)
-        )
     return stakes * error, stakes * noise

@@ -11,10 +11,10 @@ from dicetown_env.compiler import Array
 # What a point adds to a chance of winning, so that a close loss beats a rout.
 MARGIN_WEIGHT = 0.004
 
-_FIRST_WORLDS = 4
+_FIRST_WORLDS, _GROWTH = 8, 2  # Heats are few, as a small one takes nearly as long as a large one.
 _PRIOR_WORLDS = 2  # A few worlds may agree by luck, so the usual noise counts as this many more.
-_DOUBT = 1.5  # An option stays in while so many standard deviations
-_GAIN = 0.1  # would put it this far ahead, over the root of the budget.
+_DOUBT = 2.0  # An option stays in while so many standard deviations
+_GAIN = 0.06  # would put it this far ahead, over the root of the budget.
 
 
 def worth(wins: Array, margins: Array) -> Array:
@@ -42,12 +42,13 @@ class Race:
 
     @property
     def over(self) -> bool:
-        return len(self._running) < 2 or self._left < _FIRST_WORLDS * len(self._running)
+        options, done = self._results.shape
+        return options < 2 or self._left // options <= done // 2
 
     def heat(self, question: Question) -> Question:
-        """`question`, about the options that are left and as many new worlds as they have had."""
+        """`question`, about the options that are left and new worlds."""
         done = self._results.shape[1]
-        count = min(max(done, _FIRST_WORLDS), self._left // len(self._running))
+        count = min(max(_GROWTH * done, _FIRST_WORLDS), self._left // len(self._running))
         options = [self._prior.options[index] for index in self._running]
         return replace(question, options=options, worlds=range(done, done + count))
 
