@@ -5,28 +5,61 @@ a few games one decision at a time, as at the table, for the CPU time of a move.
 """
 
 import argparse
+import json
 import time
+from pathlib import Path
 
 import numpy as np
 
 from dicetown_agents import evaluate, load_agent
+from dicetown_agents.evaluation.intervals import difference, rate
+from dicetown_agents.evaluation.solo import AGENT
+from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_agents.runner import TurnCounter
 from dicetown_env import Game, Rules
 
+LEG = 200  # Games. Each leg has a seed of its own.
+BASELINES = {"as it is": False, "with its likeliest moves": True}
 
-def compare(policy, opponents, games, seed):
+
+def play_leg(policy, opponents, games, seed):
+    """The wins of each deal, whose games differ only in the agent's seat."""
     settings = {"workers": 1, "batch_size": 100, "habit_games": 0, "seed": seed, "games": games}
-    start = time.process_time()
-    searching = evaluate(f"{policy}+search", opponents, **settings)
-    print(f"{searching}, at {(time.process_time() - start) / games:.2f} CPU s a game", flush=True)
-    for label, likeliest in ("as it is", False), ("with its likeliest moves", True):
-        plain = evaluate(load_agent(policy, deterministic=likeliest), opponents, **settings)
-        gain, (low, high) = searching.difference(plain)
+    agents = {label: load_agent(policy, deterministic=flag) for label, flag in BASELINES.items()}
+    leg = {}
+    for label, agent in (agents | {"with search": f"{policy}+search"}).items():
+        start = time.process_time()
+        wins, counts = evaluate(agent, opponents, **settings).played.by_seed(AGENT, games)
+        leg |= {label: wins.tolist(), "games": counts.tolist()}
+    return leg | {"seconds": [time.process_time() - start]}
+
+
+def compare(policy, opponents, games, seed, log):
+    saved, legs = json.loads(log.read_text()) if log and log.exists() else {}, []
+    for number, first in enumerate(range(0, games, LEG)):
+        match = policy, opponents, min(LEG, games - first), seed + number
+        if repr(match) not in saved:
+            saved[repr(match)] = play_leg(*match)
+            if log:
+                (draft := log.with_name(f"{log.name}.new")).write_text(json.dumps(saved))
+                draft.replace(log)
+        legs.append(saved[repr(match)])
+    found = {key: np.concatenate([leg[key] for leg in legs]) for key in legs[0]}
+    searching, counts = found["with search"], found["games"]
+    print(
+        f"{policy}+search won {percent(rate(searching, counts))} of {games} games against "
+        f"{opponents}, at {found['seconds'].sum() / games:.2f} CPU s a game"
+    )
+    for label in BASELINES:
         print(
-            f"{policy} {label} won {plain.win_rate:.1%}; search adds {100 * gain:+.1f} points "
-            f"({100 * low:+.1f} to {100 * high:+.1f})",
-            flush=True,
+            f"{policy} {label} won {percent(rate(found[label], counts))}; "
+            f"search adds {percent(difference(searching, found[label], counts))}"
         )
+
+
+def percent(estimate):
+    value, (low, high) = estimate
+    return f"{value:.1%} ({low:.1%} to {high:.1%})"
 
 
 def time_moves(policy, games):
@@ -49,13 +82,14 @@ def time_moves(policy, games):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("policy", nargs="?", default="champion")
+    parser.add_argument("policy", nargs="?", default=STRONGEST)
     parser.add_argument("--opponents", default="expert")
     parser.add_argument("--games", type=int, default=3000)
     parser.add_argument("--timed-games", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--log", type=Path, help="keeps finished games, so that a run can resume")
     args = parser.parse_args()
     if args.games:
-        compare(args.policy, args.opponents, args.games, args.seed)
+        compare(args.policy, args.opponents, args.games, args.seed, args.log)
     if args.timed_games:
         time_moves(args.policy, args.timed_games)
