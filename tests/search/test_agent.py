@@ -14,7 +14,9 @@ from dicetown_agents.loading import agent_name
 from dicetown_agents.play import OneSeatEnv
 from dicetown_agents.policies.files import CHAMPION
 from dicetown_agents.runner import TurnCounter
-from dicetown_agents.search import Playouts
+from dicetown_agents.search import Outcomes, Playouts, Question
+from dicetown_agents.search.options import Prior
+from dicetown_agents.search.race import Race
 from dicetown_agents.text import TextAgent
 from dicetown_env import ACTION_NAMES, OBSERVATION, Batch, Game, Rules
 from dicetown_env.events import DECISION_NAMES
@@ -50,8 +52,10 @@ def games_of(agent, **settings):
 
 @pytest.fixture
 def heats(monkeypatch):
-    found, run = [], Playouts.run
-    monkeypatch.setattr(Playouts, "run", lambda self, qs: (found.extend(qs), run(self, qs))[1])
+    found, run = [], Playouts.run_and_count
+    monkeypatch.setattr(
+        Playouts, "run_and_count", lambda self, qs: (found.extend(qs), run(self, qs))[1]
+    )
     return found
 
 
@@ -86,6 +90,20 @@ def test_every_decision_gets_a_legal_move_within_the_budget(heats):
         assert answer(load_agent("random+search:50"), game, game.actor) in game.legal_actions()
         spent.append(sum(len(heat.options) * len(heat.worlds) for heat in heats))
     assert 0 < max(spent) <= 50
+
+
+def test_long_playouts_take_more_of_the_budget():
+    game = games_at_every_decision()["tie"][0]
+    options = [(action,) for action in game.legal_actions()[:2]]
+
+    def worlds(moves):
+        race = Race(Prior(options, np.zeros(2), np.zeros(2), error=1, noise=5, work=1), 400)
+        while not race.over:
+            heat = race.heat(Question(game, game.actor, options, 0))
+            race.record(Outcomes(*np.zeros((2, 2, len(heat.worlds)))), moves)
+        return heat.worlds.stop
+
+    assert (worlds(moves=0), worlds(moves=18)) == (200, 50)
 
 
 def test_it_follows_the_policy_where_options_are_alike():

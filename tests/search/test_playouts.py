@@ -47,6 +47,20 @@ def test_options_share_their_luck_and_worlds_do_not():
     assert len(set(margins[0])) == 8
 
 
+def test_the_agents_moves_are_counted():
+    class Counting:
+        moves = 0
+
+        def act(self, observations, masks):
+            self.moves += len(masks)
+            return masks.argmax(axis=1)
+
+    agent, game = Counting(), Game(Rules(), 3)
+    [(outcomes, moves)] = Playouts(agent, agent).run_and_count([asked(game, game.actor)])
+    assert moves * outcomes.wins.size == pytest.approx(agent.moves)
+    assert agent.moves
+
+
 def test_twins_have_the_same_outcomes():
     moments = [moment for pair in range(20) for moment in moments_of(pair)]
     first, second = (

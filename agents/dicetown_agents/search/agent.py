@@ -28,7 +28,8 @@ _OTHER_MOVES = 0.01  # Their odds, for a policy that gives only its move.
 class SearchAgent:
     """Plays `policy`'s likeliest move, unless a critic or playouts show a better one.
 
-    `budget` limits a decision's playouts. `rivals` and `critic` are those of `Playouts`.
+    `budget` limits a decision's playouts, of which a long one counts as several. `rivals` and
+    `critic` are those of `Playouts`.
     """
 
     def __init__(
@@ -80,8 +81,8 @@ class SearchAgent:
         }
         while rows := [row for row in questions if not races[row].over]:
             heats = [races[row].heat(questions[row]) for row in rows]
-            for row, outcomes in zip(rows, playouts.run(heats), strict=True):
-                races[row].record(outcomes)
+            for row, counted in zip(rows, playouts.run_and_count(heats), strict=True):
+                races[row].record(*counted)
         for row, race in races.items():
             actions[row] = race.best[0]
             if Bid.begins_with(race.best[0]):

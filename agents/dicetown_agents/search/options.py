@@ -31,7 +31,7 @@ class Prior(NamedTuple):
     penalties: Array
     error: float  # How far the critic tends to misjudge one option's lead over another.
     noise: float  # How much that lead tends to vary from world to world.
-    work: int  # What a playout takes from the budget.
+    work: int  # What a playout is likely to take from the budget.
 
 
 def prior_of(observation: Array, legal: Array, probabilities: Array, values: Array) -> Prior:

@@ -94,6 +94,10 @@ class Playouts:
 
     def run(self, questions: Sequence[Question]) -> list[Outcomes]:
         """A question's outcomes do not depend on which others are asked with it."""
+        return [outcomes for outcomes, _ in self.run_and_count(questions)]
+
+    def run_and_count(self, questions: Sequence[Question]) -> list[tuple[Outcomes, float]]:
+        """With each question's outcomes, how many moves the agents made in its mean playout."""
         if not questions:
             return []
         worlds = [len(question.worlds) for question in questions]
@@ -107,12 +111,12 @@ class Playouts:
         parts = [self._play(asked, sources[a:b], numbers[a:b]) for a, b in pairwise(cuts)]
         results = np.split(np.hstack(parts), ends[np.cumsum(worlds)[:-1] - 1], axis=1)
         return [
-            Outcomes(*result.reshape(2, count, -1).swapaxes(1, 2))
+            (Outcomes(*result[:2].reshape(2, count, -1).swapaxes(1, 2)), result[2].mean())
             for result, count in zip(results, worlds, strict=True)
         ]
 
     def _play(self, asked: "_Asked", sources: Array, numbers: Array) -> Array:
-        """Wins and margins, for each option of each of these worlds."""
+        """Wins, margins and moves made, for each option of each of these worlds."""
         dealt = self._beliefs.deal(asked.tables, asked.seats, asked.keys, sources, numbers)
         worlds, choices = np.nonzero(asked.options[sources, :, 0])
         sources, size = sources[worlds], len(worlds)
@@ -123,7 +127,7 @@ class Playouts:
 
         batch = Batch(_ANY_TABLE, size, restart=False)
         batch.step_by(load, np.ones(size, bool))
-        taken, waiting, actions = np.zeros((3, size), np.int64)
+        taken, waiting, actions, moves = np.zeros((4, size), np.int64)
         keys, last_rounds = np.zeros(size, np.uint64), asked.last_rounds[sources]
         while True:
             routing.route(batch.tables, seats, last_rounds, options, taken, waiting, actions, keys)
@@ -133,8 +137,10 @@ class Playouts:
             if len(slots := np.flatnonzero(waiting == who)):
                 self._ask(who, batch, slots, keys, actions)
                 waiting[slots] = routing.STEP
+                moves[slots] += 1
             elif first >= routing.CRITIC:
-                return self._judge(batch, seats, np.flatnonzero(waiting == routing.CRITIC))
+                unfinished = np.flatnonzero(waiting == routing.CRITIC)
+                return np.vstack([self._judge(batch, seats, unfinished), moves])
             batch.step(actions)
 
     def _ask(self, who: int, batch: Batch, slots: Array, keys: Array, actions: Array) -> None:

@@ -12,6 +12,8 @@ from dicetown_env.compiler import Array
 MARGIN_WEIGHT = 0.004
 
 _FIRST_WORLDS, _GROWTH = 8, 2  # Heats are few, as a small one takes nearly as long as a large one.
+_MOVES = 5  # So many moves in a playout take 1 from the budget.
+_SETTING_UP = 2  # Dealing and judging it count as so many more.
 _PRIOR_WORLDS = 2  # A few worlds may agree by luck, so the usual noise counts as this many more.
 _DOUBT = 2.0  # An option stays in while so many standard deviations
 _GAIN = 0.06  # would put it this far ahead, over the root of the budget.
@@ -29,7 +31,7 @@ class Race:
     """
 
     def __init__(self, prior: Prior, budget: int) -> None:
-        self._prior, self._left = prior, budget // prior.work
+        self._prior, self._budget, self._work = prior, float(budget), float(prior.work)
         self._threshold = _GAIN * np.sqrt(prior.work / budget)
         self._running = np.arange(len(prior.options))
         self._results = np.empty((len(prior.options), 0))
@@ -45,16 +47,23 @@ class Race:
         options, done = self._results.shape
         return options < 2 or self._left // options <= done // 2
 
+    @property
+    def _left(self) -> int:
+        """Playouts."""
+        return max(int(self._budget / self._work), 0)
+
     def heat(self, question: Question) -> Question:
         """`question`, about the options that are left and new worlds."""
         done = self._results.shape[1]
-        count = min(max(_GROWTH * done, _FIRST_WORLDS), self._left // len(self._running))
+        telling = int((self._prior.noise / self._prior.error / 2) ** 2)  # Fewer say too little.
+        count = min(max(_GROWTH * done, _FIRST_WORLDS, telling), self._left // len(self._running))
         options = [self._prior.options[index] for index in self._running]
         return replace(question, options=options, worlds=range(done, done + count))
 
-    def record(self, outcomes: Outcomes) -> None:
+    def record(self, outcomes: Outcomes, moves: float) -> None:
         self._results = np.hstack([self._results, worth(*outcomes)])
-        self._left -= outcomes.wins.size
+        self._work = max((_SETTING_UP + moves) / _MOVES, 1)
+        self._budget -= self._work * outcomes.wins.size
         self._best = int(self._running[self._standings()[0].argmax()])
         self._eliminate()
 
