@@ -128,17 +128,18 @@ def shown(estimate, scale=1):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=24, help="for each row (default 24)")
+    parser.add_argument("--games", type=int, default=30, help="for each row (default 30)")
     parser.add_argument("--worlds", type=int, default=64, help="for each piece of advice")
     args = parser.parse_args()
 
+    print(f"Judged by {JUDGE}.")
     print("| blunder | among the three worst | % |")
     for blunder in (buys_junk, takes_less, overbids, overpays, least_likely):
         hits = found_blunders(blunder, args.games)
         share = shown(rate(hits, [1] * len(hits)), 100)
         print(f"| {blunder.__name__} | {sum(hits)} of {len(hits)} | {share} |", flush=True)
 
-    print("| agent | wins % | points a game | a decision | cost a game % | a decision | CPU s |")
+    print("| agent | wins % | points a game | cost a game % | points, cost % a decision | CPU s |")
     runs = {}
     for agent in ("random", "greedy", "expert", JUDGE):
         result = evaluate(agent, RIVAL, 1000, seed=SEED, workers=1)
@@ -148,8 +149,8 @@ def main():
         costs = [game.lost().chance for game in found.games.values()]
         print(
             f"| {agent} | {shown((result.win_rate, result.interval), 100)} "
-            f"| {shown((lost['points'], lost['interval']))} | {points:.2f} "
-            f"| {shown(sample_mean(costs), 100)} | {100 * cost:.2f} "
+            f"| {shown((lost['points'], lost['interval']))} | {shown(sample_mean(costs), 100)} "
+            f"| {points:.2f}, {100 * cost:.2f} "
             f"| {np.mean(seconds):.1f}, at most {max(seconds):.1f} |",
             flush=True,
         )

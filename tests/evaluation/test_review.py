@@ -53,7 +53,7 @@ def test_an_offer_of_many_dollars_is_one_mistake():
 def test_never_playing_a_card_is_not_praised():
     rivals = hand("10 10 10 10", cup="J"), hand("9 9 9 Q", cup="K")
     own = hand("A A A 9", cup="J", cards=["cheater"])
-    table = Table(own, *rivals, deed_row=[5, 5, 5])
+    table = Table(own, *rivals, deed_row=[5, 5, 5], mine=1)  # The last round.
     found = review(table.play("keep K", "keep J", "keep J", "pass").game, 0).to_dict()
     assert "saving a card too long" in found["faults"]
     assert found["skills"]["cards"]["accuracy"] < 0.1
