@@ -100,6 +100,13 @@ def test_the_same_sweep_run_twice_is_two_settings(tmp_path):
     assert {each["name"]: each["seeds"] for each in found} == {"before": [0, 1], "after": [0, 1]}
 
 
+def test_sweeps_of_unlike_recipes_are_named_by_their_folders_and_what_they_vary(sweep, tmp_path):
+    unlike = {f"ppo.{key}": 0.3 for key in ("entropy", "clip", "discount", "gae_lambda")}
+    write_run(tmp_path / "other" / "setting-0-seed-0", 0, 0.5, **unlike)
+    names = [each["name"] for each in compare(sweep, tmp_path / "other")["settings"]]
+    assert names == [f"{sweep.name}: reward=win", f"{sweep.name}: reward=rank", "other"]
+
+
 def test_the_command_prints_and_refuses(sweep, tmp_path, capsys):
     plot = f"--plot={tmp_path / 'curves.png'}"
     assert main(["compare", str(sweep), plot]) == 0

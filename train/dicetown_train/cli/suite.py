@@ -4,7 +4,7 @@ examples:
   dicetown suite runs/quick
   dicetown suite expert my_bot:MyBot --tasks small-v0 duel-v0 --json
   dicetown suite champion --tier hard --markdown
-  dicetown suite runs/sweep/seed* --tier hard --over-seeds --out runs/scores --resume
+  dicetown suite runs/sweep/setting-0-* --tier hard --over-seeds --out runs/scores --resume
 """
 
 import argparse

@@ -135,14 +135,23 @@ def _what_differs(groups: list[list[Run]]) -> list[dict[str, Any]]:
 
 
 def _names(groups: list[list[Run]], settings: list[dict[str, Any]]) -> list[str]:
-    """By their settings, or else by their folders."""
-    by_setting = [", ".join(f"{key}={value}" for key, value in each.items()) for each in settings]
-    by_parent = [group[0].path.resolve().parent.name for group in groups]
-    usable = 0 < len(settings[0]) <= _MOST_KEYS_IN_A_NAME
-    for names in (by_setting, by_parent) if usable else (by_parent,):
-        if len(set(names)) == len(groups):
+    """By their settings; or by their sweep and what that varies; or else by their first runs."""
+    paths = [group[0].path.resolve() for group in groups]
+    by_sweep = []
+    for path, setting in zip(paths, settings, strict=True):
+        siblings = [s for p, s in zip(paths, settings, strict=True) if p.parent == path.parent]
+        varied = {k: v for k, v in setting.items() if any(other[k] != v for other in siblings)}
+        by_sweep.append(": ".join(filter(None, [path.parent.name, _spelt(varied)])))
+    for names in (list(map(_spelt, settings)), by_sweep, [path.name for path in paths]):
+        if all(names) and len(set(names)) == len(groups):
             return names
     return [str(group[0].path) for group in groups]
+
+
+def _spelt(setting: dict[str, Any]) -> str:
+    """Nothing if it is too long for a name."""
+    parts = [f"{key}={value}" for key, value in setting.items()]
+    return ", ".join(parts) if len(parts) <= _MOST_KEYS_IN_A_NAME else ""
 
 
 def _sample(group: list[Run], steps: float) -> Sample:
