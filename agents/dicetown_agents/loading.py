@@ -41,7 +41,10 @@ _WEIGHTS_ALONE = (".pt", ".pth", ".ckpt", ".pkl", ".bin", ".npz", ".onnx", ".h5"
 
 @overload
 def load_agent(
-    spec: Literal["champion", "champion-v0"], seed: int = 0, *, deterministic: bool = False
+    spec: Literal["champion", "champion-v0", "champion-v1"],
+    seed: int = 0,
+    *,
+    deterministic: bool = False,
 ) -> Policy: ...
 @overload
 def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -> Agent: ...

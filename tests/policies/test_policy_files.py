@@ -60,7 +60,7 @@ def test_a_decision_gets_the_same_chances_alone_and_in_a_batch(policy):
 
 def test_a_policy_needs_no_pytorch():
     code = (
-        "import sys; from dicetown_agents import evaluate; evaluate('champion', games=4);"
+        "import sys; from dicetown_agents import evaluate; evaluate('champion-v1', games=4);"
         "assert not {'torch', 'stable_baselines3', 'pydantic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

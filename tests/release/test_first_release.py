@@ -45,9 +45,12 @@ def check_call(path, before, now):
 @pytest.mark.parametrize("command", FLAGS)
 def test_flags_keep_their_values_and_defaults(command):
     now = released.flags()[command]
-    # Advice to a person comes from the strongest policy, whichever that is.
-    advisers = {"play": {"--hint": [None, STRONGEST]}, "replay": {"--policy": [None, STRONGEST]}}
-    expected = FLAGS[command] | advisers.get(command, {})
+    # A person's advice and opponents come from the strongest policy, whichever that is.
+    moved = {
+        "play": {"--hint": [None, STRONGEST], "--opponents": ["+", [STRONGEST]]},
+        "replay": {"--policy": [None, STRONGEST]},
+    }
+    expected = FLAGS[command] | moved.get(command, {})
     assert {flag: now.get(flag) for flag in expected} == expected
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dicetown_agents.policies.files import CHAMPION
 
-STRONGEST = "champion"
+STRONGEST = "champion-v1"
 
 # The population of the suite's hard tier. Its score is on those that no training may meet.
 TRAINABLE = ("prospector-v0", "lobbyist-v0", "homesteader-v0", "banker-v0")
@@ -14,6 +14,7 @@ HELD_OUT = ("judge-v0", "shopkeeper-v0", "preacher-v0", "claim-jumper-v0")
 
 POLICIES = {
     "champion": CHAMPION,
+    "champion-v1": CHAMPION.with_stem("champion-v1"),
     **{
         name: Path(__file__).with_name("population") / f"{name}.safetensors"
         for name in (*TRAINABLE, *HELD_OUT)

@@ -11,6 +11,7 @@ import json
 
 from dicetown_agents import load_agent, review
 from dicetown_agents.evaluation.outputs import file_to_write
+from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_agents.table import DEFAULT_ADVISER
 from dicetown_env import Game
 from dicetown_env.checks import typed_int
@@ -21,7 +22,7 @@ from dicetown_train.cli.llm_flags import add_llm_flags, transcript_told, with_ll
 from dicetown_train.cli.rule_flags import add_rule_flags, rules_from
 from dicetown_train.cli.sheets import print_review
 
-DEFAULT_OPPONENT = "expert"
+DEFAULT_OPPONENT = STRONGEST
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
