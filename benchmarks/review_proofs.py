@@ -123,12 +123,12 @@ def gains_from_advice(agent, games, found, worlds):
 
 def shown(estimate, scale=1):
     value, (low, high) = estimate
-    return f"{scale * value:.1f} ({scale * low:.1f} to {scale * high:.1f})"
+    return f"{scale * value:.1f} ({scale * low:z.1f} to {scale * high:.1f})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=30, help="for each row (default 30)")
+    parser.add_argument("--games", type=int, default=40, help="for each row (default 40)")
     parser.add_argument("--worlds", type=int, default=64, help="for each piece of advice")
     args = parser.parse_args()
 
