@@ -1,13 +1,15 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 import guests
-from dicetown_agents import arena, evaluate
+from dicetown_agents import arena, evaluate, load_agent
 from dicetown_agents.evaluation.games import rotated
 from dicetown_agents.evaluation.ratings import ratings
 from dicetown_agents.evaluation.tournament import mixed_lineups
+from dicetown_agents.policies.shipped import POLICIES
 from dicetown_env import Rules
 from dicetown_train.cli import main
 
@@ -90,3 +92,16 @@ def test_a_stopped_arena_resumes_to_the_same_result(stop_after, capsys, tmp_path
     stop_after(6, AssertionError)  # Each match's first seed, and the two chunks that were left.
     assert main([*command, "--resume"]) == 0
     assert capsys.readouterr().out == whole
+
+
+@pytest.mark.parametrize("given_as", [str, load_agent], ids=["file", "object"])
+def test_another_policy_under_the_same_name_is_not_resumed(given_as, tmp_path):
+    def play(policy):
+        file = shutil.copy(POLICIES[policy], tmp_path / "net")
+        agents = {"mine": given_as(file), "random": "random"}
+        options = {"workers": 1, "habit_games": 0, "out": tmp_path, "resume": True}
+        return arena(agents, 4, Rules(players=2, nuggets=4), **options).to_dict()
+
+    assert play("champion") == play("champion")
+    with pytest.raises(ValueError, match="mine has changed since"):
+        play("prospector-v0")

@@ -1,6 +1,7 @@
 """Games that are saved as they are played, so that long work can go on after a stop."""
 
 import json
+import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -13,7 +14,7 @@ from dicetown_agents.evaluation.entrants import Entrant
 from dicetown_agents.evaluation.games import Results
 from dicetown_agents.evaluation.matches import Match, Referee
 from dicetown_agents.evaluation.outputs import PathLike
-from dicetown_agents.loading import agent_file, without_search
+from dicetown_agents.policies.policy import BasePolicy
 from dicetown_env.checks import flag
 from dicetown_env.files import atomic_file, read_json, write_atomically
 
@@ -58,16 +59,23 @@ class SavingReferee(Referee):
                     yield match, games, results
                     continue
                 same = np.array_equal(results.actions, saved[match][games].actions)
-                if not same and (files := _from_files(match)):
+                if not same and (policies := _policies(match)):
                     raise ValueError(
-                        f"{' or '.join(files)} has changed since {work.parent} was begun; "
+                        f"{' or '.join(policies)} has changed since {work.parent} was begun; "
                         "give the same, or another folder"
                     )
                 yield from ((match, *chunk) for chunk in saved[match].items())
 
 
-def _from_files(match: Match) -> list[str]:
-    return [each.name for each in match.entrants if agent_file(without_search(each.name))]
+def _policies(match: Match) -> list[str]:
+    """Those that play alike each time, and whose names do not fix their weights."""
+
+    def is_policy(each: Entrant) -> bool:
+        if each.live:
+            return isinstance(each.source, BasePolicy)
+        return not isinstance(each.source, str | os.PathLike)  # It was read from a file.
+
+    return [each.name for each in match.entrants if is_policy(each)]
 
 
 def _chunk_file(work: Path, match: int, first_game: int) -> Path:
