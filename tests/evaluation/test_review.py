@@ -105,7 +105,7 @@ def test_the_json_has_each_decision_of_the_seat_worst_first(capsys):
     assert game["end"]["margin"] == scores[2] - (scores[0] + scores[1]) / 2
     assert list(data["skills"]) == ["keep", "bribe", "cards", "other"]
 
-    assert main(["review", str(NAMED), "--agent", "random"]) == 0
+    assert main(["review", str(NAMED), "--agent", "Random"]) == 0
     shown = capsys.readouterr().out
     assert "the decisions of random cost" in shown
     assert shown.endswith(f"--seat 2 --at {decisions[0]['index']}\n")
@@ -152,8 +152,10 @@ def test_only_a_report_reviews_games_and_its_replays_are_never_replaced_unasked(
 
     Path("my #1.html").unlink()
     command = ["eval", "random", "--games", "1", "--nuggets", "1", "--report", "my #1.html"]
-    assert main(command) == 1
-    assert "holds replays" in capsys.readouterr().err
+    assert main(command) == 0
+    assert 'href="my%20%231-replays-2/game-000000.html' in Path("my #1.html").read_text("utf-8")
+    assert links == {path.name for path in Path("my #1-replays").iterdir()}
+    capsys.readouterr()
     assert main([*command, "--overwrite", "--json"]) == 0
     assert len(json.loads(capsys.readouterr().out)["review"]["games"]) == 1
     assert [path.name for path in Path("my #1-replays").iterdir()] == ["game-000000.html"]

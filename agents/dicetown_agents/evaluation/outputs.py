@@ -43,9 +43,12 @@ def replay_folder(report: PathLike, overwrite: bool) -> Path | None:
     report = Path(report).expanduser()
     if report.exists() and not report.is_file():
         return None
-    folder = report.resolve().with_name(f"{report.resolve().stem}-replays")
-    if folder.exists() and replays_in(writable_folder(folder)) and not overwrite:
-        raise FileExistsError(f"{folder} holds replays; name the report anew, or {_OVERWRITE}")
+    first = report.resolve().with_name(f"{report.resolve().stem}-replays")
+    folder, number = first, 1
+    # Those of a report that was moved or deleted stay, and do not stop a new one.
+    while folder.exists() and replays_in(writable_folder(folder)) and not overwrite:
+        number += 1
+        folder = first.with_name(f"{first.name}-{number}")
     return folder
 
 

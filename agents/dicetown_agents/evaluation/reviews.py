@@ -16,6 +16,7 @@ from dicetown_agents.evaluation.executors import Executor, executor_for
 from dicetown_agents.evaluation.intervals import Estimate, sample_mean
 from dicetown_agents.evaluation.matches import MAX_GAMES, progress_bar
 from dicetown_agents.evaluation.outputs import records_in
+from dicetown_agents.loading import agent_name
 from dicetown_agents.regret import JUDGE, REVIEW_SKILLS, GameReview, Value, Verdict, judge_seat
 from dicetown_env import Game, __version__
 from dicetown_env.checks import brief, flag, valid_seed, whole_number
@@ -150,7 +151,8 @@ def _seat_in(game: Game, seat: int | None, agent: str | None) -> int | None:
         return whole_number("seat", seat, 0, game.rules.players - 1)
     if agent is None:
         return game.focus
-    seats = [each for each, name in enumerate(game.names or ()) if name == agent.strip()]
+    spellings = agent.strip(), agent_name(agent)
+    seats = [each for each, name in enumerate(game.names or ()) if name in spellings]
     return game.focus if game.focus in seats else next(iter(seats), None)
 
 
