@@ -28,8 +28,8 @@ from dicetown_train.cli.streams import prints_sent_to_stderr
 from dicetown_train.cli.worker_flags import Workers, add_worker_flags, workers_from
 
 AGENT_HELP = (
-    "a bot's name, a policy file, a run folder, an SB3 .zip (a pickle: trust it like code), "
-    "module:attribute or llm:MODEL@URL"
+    "a name such as expert or champion-v1, a policy file, a run folder, a .pt2 or an SB3 .zip "
+    "(trust those two like code), module:attribute, AGENT+search[:BUDGET] or llm:MODEL@URL"
 )
 
 

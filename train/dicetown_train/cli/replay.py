@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="whose view to open and review (default: the agent under test, or else all)",
     )
     parser.add_argument(
-        "--at", type=typed_int, default=0, metavar="INDEX", help="open at this of its actions"
+        "--at", type=typed_int, default=0, metavar="INDEX", help="open the page at this action"
     )
     parser.add_argument("--no-review", action="store_true", help="save the seconds that it takes")
     output = parser.add_mutually_exclusive_group()
