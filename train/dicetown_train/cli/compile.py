@@ -23,6 +23,7 @@ from dicetown_agents import SelfPlay, evaluate, load_agent
 from dicetown_agents.bots import BOTS
 from dicetown_agents.evaluation.executors import LocalCores
 from dicetown_agents.evaluation.workers import WorkerProcesses
+from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_env import ACTION_NAMES, OBSERVATION, Batch, Rules, dicetown_v0
 from dicetown_env.compiler import cache
 from dicetown_env.kernels.batch import step
@@ -93,7 +94,9 @@ def _decide_quietly(name: str) -> None:
 @contextmanager
 def compiling_ahead(specs: Iterable[str]) -> Iterator[None]:
     """In a first run, other cores compile these agents while this process compiles the rules."""
-    kinds = {"expert" if spec in BOTS else "champion" for spec in set(specs) - {"random", "greedy"}}
+    specs = set(specs) - {"random", "greedy"}
+    policy = STRONGEST if STRONGEST in specs else "champion"  # The first has one kernel more.
+    kinds = {"expert" if spec in BOTS else policy for spec in specs}
     if not kinds or loky.cpu_count() < 2 or not _is_first_run() or not _can_write_cache():
         yield
         return

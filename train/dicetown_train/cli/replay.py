@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--seat",
         type=typed_int,
         metavar="N",
-        help="whose view to open and review (default: the agent under test, or else all)",
+        help="whose decisions to review, and view to open (default: the agent under test, or all)",
     )
     parser.add_argument(
         "--at", type=typed_int, default=0, metavar="INDEX", help="open the page at this action"
