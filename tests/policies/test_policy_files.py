@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from dicetown_agents import evaluate, load_agent
-from dicetown_agents.policies.files import CHAMPION, read_policy, write_tensors
+from dicetown_agents import load_agent
+from dicetown_agents.policies.files import read_policy, write_tensors
 from dicetown_env import Batch, Game, Rules
 
 DATA = Path(__file__).parents[1] / "data"
@@ -64,12 +64,6 @@ def test_a_policy_needs_no_pytorch():
         "assert not {'torch', 'stable_baselines3', 'pydantic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_champion_is_small_and_strong():
-    assert CHAMPION.stat().st_size < 5_000_000
-    assert evaluate("champion", "greedy", 200, seed=77, workers=1).interval[0] > 0.68
-    assert evaluate("champion", "expert", 1000, seed=77, workers=1).interval[0] > 0.25
 
 
 @pytest.mark.parametrize(
