@@ -94,7 +94,9 @@ def test_a_stopped_arena_resumes_to_the_same_result(stop_after, capsys, tmp_path
     assert capsys.readouterr().out == whole
 
 
-@pytest.mark.parametrize("given_as", [str, load_agent], ids=["file", "object"])
+@pytest.mark.parametrize(
+    "given_as", [str, load_agent, "{}+search:1".format], ids=["file", "object", "searching"]
+)
 def test_another_policy_under_the_same_name_is_not_resumed(given_as, tmp_path):
     def play(policy):
         file = shutil.copy(POLICIES[policy], tmp_path / "net")

@@ -157,13 +157,13 @@ def test_a_stopped_score_resumes_to_the_same_result(stop_after, capsys):
     assert capsys.readouterr().out == whole
 
     stop_after(9, AssertionError)
+    Path("saved/0/hard-three-v0/0.npz").write_text("PK")
+    assert main(f"{command} --resume".split()) == 1
+    assert "0.npz is damaged" in capsys.readouterr().err
     weights, described = read_policy("net")
     save_policy("net", described["network"], {k: 0 * w for k, w in weights.items()}, Rules(), {}, 0)
     assert main(f"{command} --resume".split()) == 1
     assert "net has changed" in capsys.readouterr().err
-    Path("saved/0/hard-three-v0/0.npz").write_text("PK")
-    assert main(f"{command} --resume".split()) == 1
-    assert "0.npz is damaged" in capsys.readouterr().err
 
 
 def test_saved_games_of_format_1_are_not_played_again(stop_after):

@@ -10,6 +10,7 @@ from typing import Self
 
 from dicetown_agents.importing import IMPORT_PATH
 from dicetown_agents.loading import AgentSpec, agent_file, agent_name, load_agent, without_search
+from dicetown_agents.policies.files import policy_in
 from dicetown_agents.policies.policy import BasePolicy
 from dicetown_agents.policies.shipped import held_out_behind
 from dicetown_agents.protocol import Agent
@@ -28,14 +29,15 @@ class Entrant:
     deterministic: bool
     live: bool  # The caller's own object, which may not survive being copied to a worker.
     trained_under: Rules | None
-    argument_digest: bytes | None = None
+    digest: str | None = None  # Of the file that it is read from.
     metered: bool = False  # Its cap on calls at once, and its transcript, need a single process.
     held_out: tuple[str, ...] = ()  # The held-out opponents that it has learned from.
     handed_over: str | None = None  # A skill that the stand-in takes.
 
     def agent(self, seed: int) -> Agent:
         agent = load_agent(self.source, seed, deterministic=self.deterministic)
-        if self.argument_digest and self.argument_digest != _argument_file(self.source):
+        by_name = isinstance(self.source, str)
+        if by_name and self.digest and self.digest != _argument_digest(self.source):
             raise ValueError(f"the file of {self.name} changed during play; evaluate a copy of it")
         if self.handed_over is None:
             return agent
@@ -56,7 +58,7 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
     if isinstance(spec, Entrant):
         return spec
     deterministic = flag("deterministic", deterministic)
-    argument = _argument_file(spec)
+    digest = _argument_digest(spec)
     agent = load_agent(spec, deterministic=deterministic)
     rules = getattr(agent, "rules", None)
     rules = rules if isinstance(rules, Rules) else None
@@ -75,15 +77,17 @@ def enter(spec: Spec, deterministic: bool = False) -> Entrant:
             metered,
             held_out,
         )
-    # A file is read once and travels as weights: training may replace it meanwhile.
-    source = agent if agent_file(without_search(spec)) else spec
+    source: AgentSpec = spec
+    if path := agent_file(without_search(spec)):
+        # A file is read once and travels as weights: training may replace it meanwhile.
+        source, digest = agent, _digest(policy_in(path) if path.is_dir() else path)
     return Entrant(
         printable(agent_name(spec)),
         source,
         deterministic,
         False,
         rules,
-        argument,
+        digest,
         metered,
         held_out,
     )
@@ -99,11 +103,15 @@ def enter_all(specs: Sequence[Spec], deterministic: bool = False) -> list[Entran
     return [entrants[key] for key in keys]
 
 
-def _argument_file(spec: AgentSpec) -> bytes | None:
-    """A digest of the file in "module:attribute:file", which is read anew for each chunk."""
+def _argument_digest(spec: AgentSpec) -> str | None:
+    """Of the file in "module:attribute:file", which is read anew for each chunk."""
     spec = without_search(spec)
     parts = IMPORT_PATH.fullmatch(spec.strip()) if isinstance(spec, str) else None
-    if not (parts and parts["argument"] and os.path.isfile(parts["argument"])):  # noqa: PTH113
+    return _digest(parts["argument"]) if parts else None
+
+
+def _digest(path: str | Path | None) -> str | None:
+    if not (path and os.path.isfile(path)):  # noqa: PTH113
         return None
-    with Path(parts["argument"]).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

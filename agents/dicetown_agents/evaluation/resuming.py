@@ -1,7 +1,6 @@
 """Games that are saved as they are played, so that long work can go on after a stop."""
 
 import json
-import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -19,7 +18,7 @@ from dicetown_env.checks import flag
 from dicetown_env.files import atomic_file, read_json, write_atomically
 
 SAVED_FORMAT = 1
-_SETTINGS = "settings.json"
+_SETTINGS, _DIGESTS = "settings.json", "file_digests"
 _SAVED = ("points", "ranks", "lengths", "actions")  # Of Results.
 
 
@@ -60,22 +59,19 @@ class SavingReferee(Referee):
                     continue
                 same = np.array_equal(results.actions, saved[match][games].actions)
                 if not same and (policies := _policies(match)):
-                    raise ValueError(
-                        f"{' or '.join(policies)} has changed since {work.parent} was begun; "
-                        "give the same, or another folder"
-                    )
+                    raise _changed(" or ".join(policies), work.parent)
                 yield from ((match, *chunk) for chunk in saved[match].items())
 
 
 def _policies(match: Match) -> list[str]:
-    """Those that play alike each time, and whose names do not fix their weights."""
+    """Those that play alike each time, and have no file to tell their weights by."""
+    return [e.name for e in match.entrants if e.live and isinstance(e.source, BasePolicy)]
 
-    def is_policy(each: Entrant) -> bool:
-        if each.live:
-            return isinstance(each.source, BasePolicy)
-        return not isinstance(each.source, str | os.PathLike)  # It was read from a file.
 
-    return [each.name for each in match.entrants if is_policy(each)]
+def _changed(agent: str, out: Path) -> ValueError:
+    return ValueError(
+        f"{agent} has changed since {out} was begun; give the same, or another folder"
+    )
 
 
 def _chunk_file(work: Path, match: int, first_game: int) -> Path:
@@ -104,15 +100,20 @@ def check_saving(entrants: Iterable[Entrant], out: PathLike | None, resume: bool
 def check_same(before: Any, now: dict[str, Any], out: Path, thing: str) -> None:
     if not isinstance(before, dict):
         raise ValueError(f"{out} holds no {thing} that Dice Town wrote; give another folder")
-    for key, value in sorted(json.loads(json.dumps(now)).items()):
+    now = json.loads(json.dumps(now))
+    digests = now.pop(_DIGESTS, {})
+    for key, value in sorted(now.items()):
         if key != "version" and before.get(key) != value:
             raise ValueError(
                 f"{out} was begun with {key} {before.get(key)}, not {value}; "
                 "give the same, or another folder"
             )
+    for name, digest in digests.items():
+        if before.get(_DIGESTS, {}).get(name) != digest:
+            raise _changed(name, out)
 
 
-def file_digests(match: Match) -> dict[str, list[str]]:
-    """For the settings, if any entrant is read from a file that it names."""
-    digests = [each.argument_digest.hex() for each in match.entrants if each.argument_digest]
-    return {"file_digests": digests} if digests else {}
+def file_digests(match: Match) -> dict[str, dict[str, str]]:
+    """For the settings, if any entrant is read from a file."""
+    digests = {each.name: each.digest for each in match.entrants if each.digest}
+    return {_DIGESTS: digests} if digests else {}
