@@ -54,6 +54,11 @@ def test_an_exploiter_beats_the_learner_that_it_was_copied_from():
     assert evaluate(*agents, 300, recipe.main_rules(), habit_games=0).interval[0] > 0.55
 
 
+def test_a_run_too_short_for_its_exploiters_is_refused():
+    with pytest.raises(ValueError, match="no exploiter would be met"):
+        tiny(league__exploiter_share=0.2)
+
+
 def test_exploiters_and_the_average_are_kept_in_the_checkpoint(tmp_path):
     league = {
         "exploiter_share": 0.25,

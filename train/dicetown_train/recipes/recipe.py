@@ -307,6 +307,11 @@ class Recipe(Section):
         for what, used in fast_only.items():
             if used and self.trainer != "fast":
                 raise ValueError(f'{what} needs trainer = "fast"')
+        if self.league.exploiter_share and self.league.exploiter_every >= self.steps:
+            raise ValueError(
+                f"no exploiter would be met: league.exploiter_every "
+                f"({self.league.exploiter_every:,}) must be below steps ({self.steps:,})"
+            )
         return self
 
     @property
