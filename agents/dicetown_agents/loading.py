@@ -86,8 +86,12 @@ def load_agent(spec: AgentSpec, seed: int = 0, *, deterministic: bool = False) -
         return _as_agent(imported(parts["name"]), name, seed, deterministic, parts["argument"])
     if agent_file(f"{name}.py"):
         raise _only_code(f"{name}.py")
+    if "+" in name:
+        hint = " (only +search or +search:BUDGET can follow an agent)"
+    else:
+        hint = did_you_mean(name, NAMES)
     raise ValueError(
-        f"there is no agent or file {name!r}{did_you_mean(name, NAMES)}; give one of "
+        f"there is no agent or file {name!r}{hint}; give one of "
         f"{', '.join(NAMES)}, a policy file, a run folder, an SB3 .zip or module:attribute"
     )
 

@@ -18,7 +18,7 @@ Masks = NDArray[np.int8]
 Actions = NDArray[np.int64]
 
 
-def _untold(*_: Any) -> NoReturn:
+def _untold(*_: Any, **__: Any) -> NoReturn:
     raise ValueError("these turns were made by hand, with no game behind them")
 
 

@@ -229,6 +229,12 @@ def test_what_cannot_be_searched_is_refused():
         SearchAgent(First()).act(batch.observations, batch.masks)
     with pytest.raises(ValueError, match="for its rivals, not 'expert'"):
         SearchAgent(First(), rivals="expert")
+    for rivals in (Diarist(), load_agent("search")):
+        with pytest.raises(ValueError, match="rivals in playouts have no past"):
+            SearchAgent(First(), rivals=rivals)
+    for name in ("champion+serch", "champion+search50", "champion+search=50"):
+        with pytest.raises(ValueError, match=r"only \+search or \+search:BUDGET"):
+            load_agent(name)
     with pytest.raises(ValueError, match=r"must be a Critic\(policy\)"):
         SearchAgent(First(), critic=load_agent("champion"))
     for chance in (np.nan, np.inf, -1, 0):

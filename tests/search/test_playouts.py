@@ -121,3 +121,5 @@ def test_bad_questions_are_refused():
         asked(game, game.actor, worlds=range(0))
     with pytest.raises(ValueError, match="hands network"):
         Critic(load_agent("expert"))
+    with pytest.raises(ValueError, match=r"learned from `dense`, not from .*nuggets"):
+        Critic(load_agent("prospector-v0"))

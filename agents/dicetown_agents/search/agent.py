@@ -45,6 +45,11 @@ class SearchAgent:
         _check_playable("policy", policy)
         if rivals is not None:
             _check_playable("rivals", rivals)
+            if not _fits_playouts(Player(rivals)):
+                raise ValueError(
+                    "the rivals in playouts have no past, so they must be a bot other than search, "
+                    f"or an agent with no memory that takes no turns, not {brief(rivals)}"
+                )
         if not isinstance(critic, Critic | None):
             raise ValueError(f"the critic of search must be a Critic(policy), not {brief(critic)}")
         self.rules, self.recipe = getattr(policy, "rules", None), getattr(policy, "recipe", None)
@@ -122,16 +127,23 @@ def _check_playable(role: str, agent: Any) -> None:
         raise ValueError(NOT_SEARCHABLE)
 
 
+def _fits_playouts(player: Player) -> bool:
+    """False if it might ask about a game's past, or get imagined games into its memory."""
+    agent = player.agent
+    if isinstance(agent, BasePolicy):
+        return not agent.recurrent
+    if isinstance(agent, Bot):
+        return not isinstance(agent, Search)
+    return not (player.forgets or player.takes("act", "turns"))
+
+
 def _in_playouts(player: Player) -> Any:
-    """The policy, or None for the champion, if imagined games might get into its memory."""
-    policy = player.agent
-    if isinstance(policy, BasePolicy) and not policy.recurrent:
+    """The policy, playing its likeliest moves, or None for the champion."""
+    policy = player.agent if _fits_playouts(player) else None
+    if isinstance(policy, BasePolicy):
         policy = copy.copy(policy)
         policy.deterministic = True
-        return policy
-    if isinstance(policy, Bot) and not isinstance(policy, Search):
-        return policy
-    return None if player.forgets or player.takes("act", "turns") else policy
+    return policy
 
 
 def _question(observations: Observations, masks: Masks, turns: Turns, row: int) -> Question:

@@ -53,6 +53,9 @@ class Critic:
         network = getattr(champion() if policy is None else policy, "network", None)
         if not isinstance(network, Hands):
             raise ValueError(f"a critic must be a policy of the hands network, not {brief(policy)}")
+        reward = (getattr(policy, "recipe", None) or {}).get("reward", "dense")
+        if reward != "dense":
+            raise ValueError(f"a critic must have learned from `dense`, not from {brief(reward)}")
         self._network = network
 
     def values(self, observations: ArrayLike, masks: ArrayLike) -> tuple[Array, Array]:
