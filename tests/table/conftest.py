@@ -4,6 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+pytest.register_assert_rewrite("browsing")
+
 # Without these Chromium calls home.
 OFFLINE = [
     "--disable-background-networking",

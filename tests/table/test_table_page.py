@@ -1,34 +1,22 @@
-"""The pages, in real Chromium."""
+"""The table, in real Chromium."""
 
 import json
 import random
-import re
 
 import pytest
 from playwright.sync_api import expect
 
-from dicetown_agents import arena, evaluate, load_agent
-from dicetown_agents.regret import judge_seat
-from dicetown_agents.table.pages import replay_page
-from dicetown_agents.table.review import review
+from browsing import LAPTOP, MARKUP, PHONE, assert_in_sight, open_replay, totals
+from dicetown_agents import load_agent
 from dicetown_agents.table.server import play_app
 from dicetown_agents.table.sitting import Sitting
 from dicetown_agents.table.voices import Voice
 from dicetown_agents.text import TextAgent
 from dicetown_env import Game, Rules
 from mock_llm import any_move
-from table_guests import SHORT, Opinionated, finished, own_moves, served, sit, voice
+from table_guests import finished, own_moves, served, sit, voice
 from tabletop import Table, hand, miner, sheriff
 
-MARKUP = "</script><img src=x onerror=alert(1)>$data"
-LAPTOP, PHONE = {"width": 1280, "height": 740}, {"width": 390, "height": 844}
-# Those of the elements that stick out of the panel or the window, or lie under something else.
-OBSCURED = """elements => elements.filter(element => {
-    const { left, right, top, bottom } = element.getBoundingClientRect();
-    const room = (element.closest("#panel") ?? document.body).getBoundingClientRect();
-    const shows = y => element.contains(document.elementFromPoint((left + right) / 2, y));
-    return left < room.left || right > room.right || !shows(top + 2) || !shows(bottom - 2);
-}).map(element => element.textContent)"""
 # The places that something sticks out of.
 SPILLED = """places => places.filter(place => {
     const room = place.getBoundingClientRect();
@@ -38,16 +26,6 @@ SPILLED = """places => places.filter(place => {
             return left < room.left || right > room.right || top < room.top || bottom > room.bottom;
         });
 }).map(place => place.ariaLabel)"""
-# The headings of the panels that these tables stick out of.
-TOO_WIDE = """tables => tables.map(table => table.closest(".panel"))
-    .filter(panel => panel.scrollWidth > panel.clientWidth)
-    .map(panel => panel.querySelector("h3").textContent)"""
-expect.set_options(timeout=30_000)
-
-
-def assert_in_sight(page, selector):
-    assert page.locator(selector).count()
-    assert page.locator(selector).evaluate_all(OBSCURED) == []
 
 
 def take_a_seat(page, client, pace="instant"):
@@ -86,10 +64,6 @@ def click_something(page, kind, luck):
         page.click("#confirm")
     else:
         luck.choice(page.locator(".option").all()).click()
-
-
-def totals(page):
-    return [int(total) for total in page.locator("#scores .total").all_inner_texts()]
 
 
 @pytest.mark.parametrize(
@@ -300,150 +274,3 @@ def test_table_talk_stays_text_at_the_table_and_in_a_replay(page, tmp_path):
     page.get_by_role("button", name="Last").click()
     expect(page.locator("#story")).to_contain_text(said)
     assert page.locator("img").count() == 0
-
-
-def open_replay(page, tmp_path, game, policy, title="game.json", reviews=()):
-    reviewed = review(game, policy, reviews)
-    (path := tmp_path / "replay.html").write_text(replay_page(reviewed, title), encoding="utf-8")
-    page.goto(f"{path.as_uri()}#seat=all")
-    return reviewed["decisions"]
-
-
-def test_a_replay_file_steps_both_ways_from_any_view(page, tmp_path):
-    game = finished(sit(seed=4, players=3, **SHORT)).game
-    decisions = open_replay(page, tmp_path, game, Voice(MARKUP, Opinionated()), MARKUP)
-    position = page.locator("#position")
-    expect(position).to_have_text(f"1 of {len(decisions)}")
-    assert page.locator(".die.unknown").count() == page.locator("img").count() == 0
-    assert page.locator("#chart polyline").count() == 3
-    expect(page.locator("#panel .name")).to_have_text(MARKUP)
-
-    for key in ("ArrowRight", "ArrowRight", "ArrowLeft"):
-        page.keyboard.press(key)
-    expect(position).to_have_text(f"2 of {len(decisions)}")
-    share = decisions[1]["probabilities"][decisions[1]["played"]]
-    expect(page.locator(".odds .played .share")).to_have_text(f"{share:.0%}")
-    expect(page.locator(".odds .played")).to_contain_text(decisions[1]["played"], ignore_case=True)
-    expect(page.locator("#value")).to_have_text(f"{decisions[1]['value']:.2f}")
-
-    own_decisions = sum(one["seat"] == 2 for one in decisions)
-    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Home", "ArrowRight"):
-        page.get_by_label("View").press(key)
-    expect(position).to_have_text(f"2 of {own_decisions}")
-    page.keyboard.press("ArrowLeft")
-    expect(position).to_have_text(f"1 of {own_decisions}")
-    assert page.locator(".die.unknown").count() == 10
-    assert page.locator("#chart polyline").count() == 1
-    assert "Seat 0 rolls" not in page.inner_text("#story")
-    page.get_by_role("button", name="Last").click()
-    assert totals(page) == sorted(game.scores(), reverse=True)
-
-
-def test_a_replay_keeps_its_place_through_views_and_reloads(page, tmp_path):
-    game = finished(sit(seed=4, players=3, **SHORT)).game
-    game.name_seats(["a", MARKUP, "c"], 1)
-    decisions = open_replay(page, tmp_path, game, voice(Opinionated()))
-    position, view = page.locator("#position"), page.get_by_label("View")
-    expect(page.locator("#seats .name")).to_have_text(["a", MARKUP, "c"])
-    for _ in range(5):
-        page.get_by_role("button", name="Next", exact=True).click()
-    for seat in ("2", "1", "0", ""):
-        view.select_option(seat)
-    expect(position).to_have_text(f"6 of {len(decisions)}")
-    view.select_option("2")
-    shown = page.inner_text("main")
-    assert page.url.endswith("#seat=2&index=5")
-    page.reload()
-    expect(view).to_have_value("2")
-    assert page.inner_text("main") == shown
-    page.goto(page.url.replace("seat=2&index=5", "seat=9&index=-1"))
-    expect(view).to_have_value("1")
-    expect(position).to_contain_text("1 of")
-    assert page.locator("img").count() == 0
-
-
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    rules, path = Rules(deeds=[1] * 5), tmp_path_factory.mktemp("report") / "my report.html"
-    result = evaluate("random", "expert", 2, rules, workers=1)
-    result.write_report(path)
-    return path, result.to_dict()["review"]
-
-
-@pytest.mark.parametrize("screen", [{"width": 1366, "height": 650}, PHONE])
-def test_one_click_leads_from_a_report_to_its_worst_decision(page, report, screen):
-    path, found = report
-    worst = found["decisions"][0]
-    [game] = (game for game in found["games"] if game["game"] == worst["game"])
-    page.set_viewport_size(screen)
-    page.goto(path.as_uri())
-    expect(page.locator("#summary")).to_contain_text(found["summary"][1])
-    assert page.locator("table:is(.chart, .prose)").evaluate_all(TOO_WIDE) == []
-    page.locator("#worst-decisions a").first.click()
-
-    expect(page.locator(".seat.active .name")).to_have_text("random")
-    expect(page.get_by_label("View")).to_have_value(str(game["seat"]))
-    expect(page.locator(".verdict")).to_contain_text(f"Mistake. “{worst['best_label']}” gains")
-    expect(page.locator(".odds .played")).to_contain_text(worst["label"])
-    assert page.locator(".odds li:not(.heading) .worth").count() == 2 * len(worst["options"])
-    assert_in_sight(page, "#panel h2, .verdict, .odds :is(.played, .best), #transport button")
-    assert page.evaluate("document.documentElement.scrollWidth") == screen["width"]
-    assert page.locator("#chart").bounding_box()["width"] > 0.33 * screen["width"]
-    expect(page.locator("#about")).to_contain_text("Rings are mistakes")
-    expect(page.locator("#chart .mistake")).to_have_count(game["mistakes"])
-    expect(page.locator("#mistakes button")).to_have_count(game["mistakes"])
-
-    assert not re.search(r"[-\u2212]0\.0+\b", page.inner_text("body"))
-
-    mistakes = page.locator("#mistakes button")
-    indices = mistakes.evaluate_all("items => items.map(item => Number(item.dataset.index))")
-    assert indices[0] == worst["index"]
-    mistakes.last.click()
-    assert page.url.endswith(f"index={indices[-1]}")
-    assert_in_sight(page, ".verdict")
-    page.locator("#chart").evaluate("chart => chart.scrollIntoView({ block: 'center' })")
-    page.locator("#chart .mistake").first.click(force=True)
-    assert page.url.endswith(f"index={min(indices)}")
-    page.get_by_role("button", name="Next mistake").click()
-    assert page.url.endswith(f"index={sorted(indices)[1]}")
-
-
-def test_a_printed_arena_of_checkpoints_fits_the_paper(page, tmp_path):
-    names = [f"runs/a_long_experiment/checkpoints/step_{n:09}.safetensors" for n in range(6)]
-    found = arena(dict.fromkeys(names, "random"), 2, Rules(players=2, nuggets=1), workers=1)
-    found.write_report(path := tmp_path / "arena.html")
-    page.set_viewport_size({"width": 703, "height": 1032})  # A4, less its margins.
-    page.emulate_media(media="print")
-    page.goto(path.as_uri())
-    assert page.locator("table").count() > 3
-    assert page.locator("table").evaluate_all(TOO_WIDE) == []
-    lines_of_step_numbers = """names => names.flatMap(name => [...name.childNodes])
-        .filter(text => /\\d{9}/.test(text.data)).map(text => {
-            const range = new Range(), start = text.data.search(/\\d{9}/);
-            range.setStart(text, start), range.setEnd(text, start + 9);
-            return range.getClientRects().length;
-        })"""
-    assert set(page.locator(".name").evaluate_all(lines_of_step_numbers)) == {1}
-
-
-def test_a_crowded_replay_keeps_its_controls_and_scores_in_sight(page, tmp_path):
-    game = finished(sit(players=5, cowboys=True, **SHORT)).game
-    open_replay(page, tmp_path, game, voice(Opinionated()), reviews=[judge_seat(game, 0)])
-    page.wait_for_selector("#transport")
-    for width in (1280, 1101, 1024, 900, 600, 420, 320):
-        page.set_viewport_size({"width": width, "height": 600})
-        page.keyboard.press("Home")
-        page.locator("#town").evaluate("town => town.scrollIntoView()")
-        assert_in_sight(page, "#transport button")
-        page.keyboard.press("End")
-        assert_in_sight(page, "#transport button, #scores td")
-
-
-def test_a_replay_of_half_a_game_by_an_agent_with_no_opinions(page, tmp_path):
-    record = finished(sit(seed=4, **SHORT)).game.record()
-    game = Game.from_record(record | {"actions": record["actions"][:9]})
-    open_replay(page, tmp_path, game, voice("greedy"))
-    expect(page.get_by_text("its pick")).to_have_count(1)
-    expect(page.locator("#side")).to_contain_text("greedy gives no values")
-    page.keyboard.press("End")
-    expect(page.locator("#panel")).to_contain_text("The record stops here")
