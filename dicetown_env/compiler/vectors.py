@@ -76,6 +76,26 @@ def _copy_counts(typing: Any, source: Any, target: Any, count: Any) -> Any:
     return None
 
 
+def weigh_counts(counts: Array, weights: Array) -> int:
+    """The sum of the first 16 counts, each times its weight. Both arrays are contiguous int8s."""
+    return int(counts[:_LANES].astype(int) @ weights[:_LANES])
+
+
+@intrinsic
+def _weigh_counts(typing: Any, counts: Any, weights: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        narrow, wide = (ir.VectorType(ir.IntType(bits), _LANES) for bits in (8, 16))
+        factors = []
+        for kind, array in zip(signature.args, arguments, strict=True):
+            start = _vector_at(builder, address(context, builder, kind, array), 0, narrow)
+            factors.append(builder.sext(builder.load(start, align=1), wide))
+        name, shape = f"llvm.vector.reduce.add.v{_LANES}i16", ir.FunctionType(wide.element, [wide])
+        total = cgutils.get_or_insert_function(builder.module, shape, name)
+        return builder.call(total, [builder.mul(*factors)])
+
+    return types.int16(counts, weights), generate
+
+
 def prefetch(array: Array, index: int, size: int) -> None:
     """Start loading the first `size` bytes, a constant, of `array[index]` into the CPU's cache."""
 
@@ -137,4 +157,5 @@ def scaler(units: Array, roots: Array) -> Callable[[Array, Array], None]:
 
 
 if COMPILING:
-    copy_counts, prefetch, scratch = _copy_counts, _prefetch, _scratch
+    copy_counts, weigh_counts = _copy_counts, _weigh_counts
+    prefetch, scratch = _prefetch, _scratch

@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dicetown_env.compiler import compiled, inlined
+from dicetown_env.compiler import Array, compiled, inlined
 from dicetown_env.core.cards import (
     ALL_CARDS,
     CARD_NAMES,
@@ -97,10 +97,13 @@ def allow(player: Player, verb: int, noun: int = 0) -> None:
 
 
 @inlined
-def allow_if(player: Player, condition: bool, verb: int, noun: int) -> None:
-    """`allow` without a branch, for long lists whose conditions the CPU cannot guess."""
-    player.legal[player.legal_count] = ACTION_OF[verb, noun]
-    player.legal_count += condition
+def allow_cards(player: Player, verb: int, cards: Array, without: Array) -> None:
+    """`allow` each card that is left in `cards`, with no branch for the CPU to guess wrong."""
+    count = np.uint64(player.legal_count)
+    for card in range(len(cards)):
+        player.legal[count] = ACTION_OF[verb, card]
+        count += np.uint64(cards[card] > without[card])
+    player.legal_count = int(count)
 
 
 @compiled

@@ -3,7 +3,8 @@
 import numpy as np
 
 from dicetown_env.compiler import Array, compiled, inlined
-from dicetown_env.core.cards import DEED_CARDS, SCORING_CARDS, WORTH
+from dicetown_env.compiler.vectors import weigh_counts
+from dicetown_env.core.cards import DEED_CARDS, WORTH
 from dicetown_env.core.dice import how_many
 from dicetown_env.core.seats import only
 from dicetown_env.core.state import MAX_DEEDS, Player, Table
@@ -12,17 +13,20 @@ NUGGET_POINTS = 1
 BADGE_POINTS = 5
 RODEO_POINTS = 10
 HERD_POINTS = 10
-_SHORT_WORTH = WORTH.astype(np.int16)
+_NARROW_WORTH = WORTH.astype(np.int8)
 
 SOURCES = ("nuggets", "dollars", "badge", "equipment", "deeds", "brands", "rodeos", "herd")
 
 
 @inlined
 def worth(cards: Array) -> int:
-    points = np.int16(0)  # Narrow, for a quicker vector sum.
-    for card in range(min(len(cards), SCORING_CARDS)):
-        points = np.int16(points + _SHORT_WORTH[card] * cards[card])
-    return int(points)
+    """Of a hand, or of counts of deeds alone."""
+    if len(cards) > DEED_CARDS:
+        return int(weigh_counts(cards, _NARROW_WORTH))
+    points = 0
+    for deed in range(DEED_CARDS):
+        points += int(WORTH[deed] * cards[deed])
+    return points
 
 
 @compiled

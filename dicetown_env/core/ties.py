@@ -3,9 +3,9 @@
 import numpy as np
 
 from dicetown_env.compiler import compiled
-from dicetown_env.core.actions import DOLLAR, NUGGET, Verb, allow, allow_if
+from dicetown_env.core.actions import DOLLAR, NUGGET, Verb, allow, allow_cards
 from dicetown_env.core.agenda import Decision, Step, ask, ask_seat, then
-from dicetown_env.core.cards import HAND_CARDS, NO_CARD
+from dicetown_env.core.cards import NO_CARD
 from dicetown_env.core.dice import POKER_RANK, Face, set_number
 from dicetown_env.core.hands import clear, hand_over, show
 from dicetown_env.core.news import Event, attach_cards, report
@@ -83,10 +83,11 @@ def _next_open_turn(game: Table, last: int, turns_left: int) -> None:
 def bid_options(game: Table, seat: int) -> None:
     player = game.players[seat]
     allow(player, Verb.PASS)
-    allow_if(player, player.bid.dollars < player.dollars, Verb.OFFER, DOLLAR)
-    allow_if(player, player.bid.nuggets < player.nuggets, Verb.OFFER, NUGGET)
-    for card in range(HAND_CARDS):
-        allow_if(player, player.bid.cards[card] < player.hand[card], Verb.OFFER, card)
+    if player.bid.dollars < player.dollars:
+        allow(player, Verb.OFFER, DOLLAR)
+    if player.bid.nuggets < player.nuggets:
+        allow(player, Verb.OFFER, NUGGET)
+    allow_cards(player, Verb.OFFER, player.hand, player.bid.cards)
 
 
 @compiled

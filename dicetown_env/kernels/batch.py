@@ -9,6 +9,7 @@ from dicetown_env.compiler import (
     Record,
     as_record,
     compiled,
+    copy_counts,
     dtype_of,
     inlined,
     kernel,
@@ -57,6 +58,7 @@ _WORDS, _LAID_WORDS = TABLE.itemsize // 8, -(-_STARTS["history"] // 8)
 _MEMORY_BYTES = TABLE["memory"].base.itemsize + CACHE_LINE
 _HISTORY_BYTES = 32 * EVENT_SIZE + CACHE_LINE  # Of a usual length.
 _OBSERVATION_BYTES, _MASK_BYTES = 4 * OBSERVATION_SIZE, ACTIONS + CACHE_LINE
+_PADDING = np.tri(MAX_LEGAL + 1, MAX_LEGAL, -1, np.int16) - 1  # Row n has n zeros, and then -1s.
 
 
 class Slot(Record):
@@ -105,11 +107,13 @@ def _start(games: Array, index: int, laid_tables: Array, slot: Slot, weights: Ar
 
 @inlined
 def _write_legal(player: Player, out: Array) -> int:
+    count = player.legal_count
+    copy_counts(player.legal, out, MAX_LEGAL)
     for index in range(MAX_LEGAL):
-        out[index] = player.legal[index] if index < player.legal_count else -1
-    if player.legal_count == 0:
+        out[index] |= _PADDING[count, index]
+    if count == 0:
         out[0] = WAIT
-    return max(player.legal_count, 1)
+    return max(count, 1)
 
 
 @row_kernel
