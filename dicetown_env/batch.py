@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief, flag, valid_seed, whole_number
-from dicetown_env.compiler import Array, records
+from dicetown_env.compiler import COMPILING, Array, records
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.scoring import SOURCES
-from dicetown_env.core.state import EVENT_SIZE, MAX_LEGAL, MAX_PLAYERS, NOBODY, TABLE
+from dicetown_env.core.state import EVENT_SIZE, MAX_LEGAL, MAX_PLAYERS, NOBODY, SHORT_TABLE, TABLE
 from dicetown_env.device import HOST, Device, check_once, device_of, find_device, kind_of, to_host
 from dicetown_env.encoding.rewards import COUNTS_GAINS
 from dicetown_env.encoding.sight import OBSERVATION
@@ -61,7 +61,8 @@ class Batch:
         history: The last dealings that each actor saw, laid out as `HISTORY`, the newest last.
         final_scores: Every seat's points in the last game that ended in each slot.
         winners: Who won that game, or -1.
-        tables: Each game's own record, for compiled code to read.
+        tables: Each game's own record, to read its fields.
+        table_bytes: The same as rows of bytes, for compiled code.
     """
 
     def __init__(
@@ -88,8 +89,8 @@ class Batch:
         self._allocate(len(distinct))
         self._device.field(self._slots, SLOT, "table")[:] = self._device.put(tables, np.int64)
         laid = np.stack([laid_table(rules).view(np.uint8) for rules in distinct])
-        self._bytes(self._laid_tables)[:] = self._device.put(laid, np.uint8)
-        self._device.field(self._laid_tables, TABLE, "keeps_history")[:] = self._history_length > 0
+        records(laid, TABLE)["keeps_history"] = self._history_length > 0
+        self._laid_tables[:] = self._device.put(laid[:, : SHORT_TABLE.itemsize], np.uint8)
         self.reseed(seed)
 
     def _allocate(self, distinct_rules: int) -> None:
@@ -104,8 +105,9 @@ class Batch:
             self._arrays.append(device.zeros(shape, dtype, aligned=True))
             return self._arrays[-1][...]
 
-        self._games = argument(size, TABLE)
-        self._laid_tables = argument(distinct_rules, TABLE)
+        table = SHORT_TABLE if COMPILING and not self._history_length else TABLE
+        self._games = argument((size, table.itemsize), np.uint8)
+        self._laid_tables = argument((distinct_rules, SHORT_TABLE.itemsize), np.uint8)
         self._slots = argument(size, SLOT)
         self._actions = argument(size, np.int64)
         self._rewards = argument((size, players), np.float32)
@@ -119,10 +121,11 @@ class Batch:
         self.winners = argument(size, np.int64)
         self.history = argument((size, self._history_length, EVENT_SIZE), np.int8)
         self.winners[:] = NOBODY
-        self.tables = self._games[...]
-        # Actions are checked against `_legal`, so users must not be able to change it.
+        self.tables = self.table_bytes = self._games[...]
         if device is HOST:
+            # Actions are checked against `_legal`, so users must not be able to change it.
             self.legal = np.broadcast_to(self._legal, self._legal.shape)
+            self.tables = records(self._games, table)[:, 0]
         else:
             self.legal = device.zeros((size, MAX_LEGAL), np.int16)
         self._weights = weights_of(self._reward)
@@ -202,18 +205,18 @@ class Batch:
         """
         device, chosen = self._device, self._chosen(where)
         loaded = self._loadable(games, np.flatnonzero(to_host(chosen)).tolist())
-        tables = np.empty((len(loaded), TABLE.itemsize), np.uint8)
+        tables = np.empty((len(loaded), self._games.shape[1]), np.uint8)
         paid = np.zeros((len(loaded), MAX_PLAYERS))
         for game, table, row in zip(loaded, tables, paid, strict=True):
-            table[:] = game._table.view(np.uint8)
+            table[:] = game._table.view(np.uint8)[: len(table)]
             if self._weights[COUNTS_GAINS]:
                 # Where play first pauses can be a secret, so a new game counts from its start.
                 start = game._table if game._moves else game._origin
                 game_kernels.open_accounts(start, self._weights, row)
         with self._lock:
-            self._bytes(self._games)[chosen] = device.put(tables, np.uint8)
+            self._games[chosen] = device.put(tables, np.uint8)
             device.field(self._slots, SLOT, "paid")[chosen] = device.put(paid, np.float64)
-            seeds = device.field(self._games, TABLE, "seed")[chosen]
+            seeds = device.field(self.tables, TABLE, "seed")[chosen]
             device.field(self._slots, SLOT, "seed")[chosen] = seeds
             self._run_where(chosen, kernels.LOADED)
 
@@ -280,9 +283,10 @@ class Batch:
         return states
 
     def _table(self, slot: int) -> Array:
-        slot = whole_number("slot", slot, 0, self.size - 1)
-        table = self._games[slot : slot + 1]
-        return table if self._device is HOST else records(to_host(table)[0], TABLE)
+        stored = to_host(self._games[whole_number("slot", slot, 0, self.size - 1)])
+        table = np.zeros(TABLE.itemsize, np.uint8)
+        table[: len(stored)] = stored
+        return records(table, TABLE)
 
     def game(self, slot: int) -> Game:
         """A copy of the game in `slot`. It has the same future, but no record and no events."""

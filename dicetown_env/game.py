@@ -106,7 +106,7 @@ class Game:
     def from_table(cls, table: Array) -> Self:
         """A game that plays on from a copy of `table`. It has no record and no events."""
         if getattr(table, "shape", None) != (1,) or table.itemsize != TABLE.itemsize:
-            raise InputError("table must be one game's: a `Game.table`, or `Batch.tables[i:i + 1]`")
+            raise InputError("table must be one game's, as `Game.table` gives it")
         origin = copy_of(table)
         origin["logging"] = False  # Or it would stop at each piece of news.
         game = cls._from_table(origin, rules_in(table))
@@ -239,7 +239,7 @@ class Game:
     def state(self) -> NDArray[np.float32]:
         """Everything but future luck, laid out as STATE, for a centralised critic."""
         out = np.empty((1, STATE.size), np.float32)
-        batch_kernels.states(self._table, out)
+        batch_kernels.states(self._table.view(np.uint8)[None], out)
         return out.reshape(-1)
 
     @property

@@ -108,7 +108,7 @@ def _run(game: Table, step: int, seat: int, amount: int, other: int) -> None:
 
 
 @inlined
-def _list_options(game: Table, seat: int) -> None:
+def list_options(game: Table, seat: int) -> None:
     match game.question.decision:
         case Decision.PLACE:
             rolling.place_options(game, seat)
@@ -239,7 +239,7 @@ def play(game: Table, seat: int, action: int) -> None:
         elif game.to_ask:
             seat = first_of(game.to_ask, 0)
             game.to_ask &= ~only(seat)
-            _list_options(game, seat)
+            list_options(game, seat)
             player = game.players[seat]
             game.deciding |= (player.legal_count > 0) << seat
             if player.legal_count == 1:

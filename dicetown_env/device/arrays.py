@@ -23,6 +23,7 @@ class Device:
 
     name: Any = None  # A `torch.device`.
     xp: Any = np  # `numpy` or `torch`, for the functions that they share.
+    copy: Callable[[Any], Array] = staticmethod(np.ndarray.copy)
 
     @cached_property
     def gpu(self) -> Gpu | None:
@@ -55,9 +56,6 @@ class Device:
         """`put`, for a NumPy array that never changes. It is moved only once."""
         return array
 
-    def copy(self, array: Any) -> Array:
-        return array.copy()
-
     def take(self, array: Any, rows: Array, out: Any = None) -> Array:
         """`array[rows]` but quicker, for rows that are in range and not negative."""
         return array.take(rows, 0, out, "clip")  # In any other mode, NumPy fills `out` twice.
@@ -85,6 +83,7 @@ class Device:
 class _Tensors(Device):
     def __init__(self, name: Any) -> None:
         self.name, self.xp = name, sys.modules["torch"]
+        self.copy = self.xp.clone
         self._constants: dict[int, Array] = {}
 
     def zeros(self, shape: Any, dtype: Any, aligned: bool = False) -> Array:
@@ -117,9 +116,6 @@ class _Tensors(Device):
             self._constants[id(array)] = self.put(array, array.dtype)
             weakref.finalize(array, self._constants.pop, id(array), None)
         return self._constants[id(array)]
-
-    def copy(self, array: Any) -> Array:
-        return array.clone()
 
     def take(self, array: Any, rows: Array, out: Any = None) -> Array:
         return self.xp.index_select(array, 0, rows, out=out)

@@ -1,4 +1,4 @@
-"""Kernels for many games."""
+"""Kernels for many games, each of which is a row of bytes: see `table_in`."""
 
 from typing import Annotated, Any
 
@@ -30,9 +30,10 @@ from dicetown_env.core.state import (
     MAX_LEGAL,
     MAX_PLAYERS,
     NOBODY,
+    SHORT_TABLE,
     TABLE,
     Player,
-    Table,
+    table_in,
 )
 from dicetown_env.device import Array1, Array2, Array3, row_kernel
 from dicetown_env.encoding.observation import (
@@ -52,9 +53,8 @@ START = -1  # Start the game of the slot's seed.
 MOVED = -2  # Another kernel has moved the game on: only report where it is now.
 LOADED = -3  # A game has been put in the slot: report it, and pay nothing.
 
-_STARTS = {name: field[1] for name, field in (TABLE.fields or {}).items()}
-_BUSY_BYTES = _STARTS["memory"]
-_WORDS, _LAID_WORDS = TABLE.itemsize // 8, -(-_STARTS["history"] // 8)
+_BUSY_BYTES = SHORT_TABLE.itemsize - TABLE["memory"].itemsize - TABLE["news"].itemsize
+_LAID_WORDS = SHORT_TABLE.itemsize // 8
 _MEMORY_BYTES = TABLE["memory"].base.itemsize + CACHE_LINE
 _HISTORY_BYTES = 32 * EVENT_SIZE + CACHE_LINE  # Of a usual length.
 _OBSERVATION_BYTES, _MASK_BYTES = 4 * OBSERVATION_SIZE, ACTIONS + CACHE_LINE
@@ -97,12 +97,13 @@ def seed_slots(first: int, end: int, slots: Array1[Slot], seed: np.uint64) -> No
 
 @compiled
 def _start(games: Array, index: int, laid_tables: Array, slot: Slot, weights: Array) -> None:
-    words, laid = games.view(np.uint64), laid_tables.view(np.uint64)
+    words, laid = games[index].view(np.uint64), laid_tables[slot.table].view(np.uint64)
     for word in range(_LAID_WORDS):  # A GPU would copy a record byte by byte.
-        words[np.uint64(index * _WORDS + word)] = laid[np.uint64(slot.table * _WORDS + word)]
-    open_accounts(games[index], weights, slot.paid)
-    deal(games[index], slot.seed)
-    engine.play(games[index], NOBODY, WAIT)
+        words[word] = laid[word]
+    game = table_in(games, index)
+    open_accounts(game, weights, slot.paid)
+    deal(game, slot.seed)
+    engine.play(game, NOBODY, WAIT)
 
 
 @inlined
@@ -120,8 +121,8 @@ def _write_legal(player: Player, out: Array) -> int:
 def step(
     first: int,
     end: int,
-    games: Array1[Table],
-    laid_tables: Array1[Table],
+    games: Array2[np.uint8],
+    laid_tables: Array2[np.uint8],
     slots: Array1[Slot],
     actions: Array1[np.int64],
     rewards: Array2[np.float32],
@@ -139,7 +140,7 @@ def step(
 ) -> None:
     numbers = scratch(OBSERVATION_SIZE, np.int16)
     for index in range(first, end):
-        game, slot, action = games[index], slots[index], actions[index]
+        game, slot, action = table_in(games, index), slots[index], actions[index]
         done[index] = False
         for seat in range(rewards.shape[1]):
             rewards[index, seat] = 0
@@ -166,7 +167,7 @@ def step(
             _start(games, index, laid_tables, slot, weights)
         actors[index] = game.actor
         seat = max(game.actor, 0)
-        prefetch(game.memory, seat, _MEMORY_BYTES)
+        prefetch(game.memory[seat].hands, 0, _MEMORY_BYTES)
         if history.shape[1]:
             oldest = max(game.players[seat].dealings_seen - history.shape[1], 0) % MAX_HISTORY
             prefetch(game.history[seat], oldest, _HISTORY_BYTES)
@@ -199,24 +200,25 @@ def step_in_shifts(board: Array, thread: int, *arguments: Any) -> None:
 
 @row_kernel
 def observe(
-    first: int, end: int, games: Array1[Table], seats: Array1[np.int64], out: Array2[np.float32]
+    first: int, end: int, games: Array2[np.uint8], seats: Array1[np.int64], out: Array2[np.float32]
 ) -> int:
     """Refuse a seat that its game does not have."""
     numbers = scratch(OBSERVATION_SIZE, np.int16)
     for slot in range(first, end):
-        if not 0 <= seats[slot] < games[slot].rules.players:
+        game = table_in(games, slot)
+        if not 0 <= seats[slot] < game.rules.players:
             return slot
-        look(games[slot], seats[slot], as_record(numbers, SIGHT))
+        look(game, seats[slot], as_record(numbers, SIGHT))
         write_observation(numbers, out[slot])
     return -1
 
 
 @row_kernel
-def states(first: int, end: int, games: Array1[Table], out: Array2[np.float32]) -> None:
+def states(first: int, end: int, games: Array2[np.uint8], out: Array2[np.float32]) -> None:
     numbers, secrets = scratch(OBSERVATION_SIZE, np.int16), scratch(SECRETS_SIZE, np.int16)
     sight = as_record(numbers, SIGHT)
     for slot in range(first, end):
-        game = games[slot]
+        game = table_in(games, slot)
         look(game, 0, sight)
         if sight.waiting and game.actor != NOBODY:
             see_question(game, 0, sight)

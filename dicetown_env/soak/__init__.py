@@ -61,7 +61,7 @@ def check_and_choose(batch: Batch, ended: Array, lengths: Array) -> Array:
     """The next actions for a sound batch that does not restart. `lengths` counts them."""
     actions = np.empty(batch.size, np.int64)
     shown = batch.observations, batch.masks, batch.legal, batch.legal_counts, batch.final_scores
-    slot, fault = referee(batch.tables, *shown, ended, lengths, actions)
+    slot, fault = referee(batch.table_bytes, *shown, ended, lengths, actions)
     if not fault and lengths.max() > MAX_DECISIONS:
         slot, fault = int(lengths.argmax()), Fault.LENGTH
     if fault:

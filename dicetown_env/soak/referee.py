@@ -22,7 +22,7 @@ from dicetown_env.core.cards import (
 )
 from dicetown_env.core.dice import DICE, FACES
 from dicetown_env.core.luck import below, derive
-from dicetown_env.core.state import COWS, NOBODY, NOWHERE, PUBLIC, RODEOS, Table
+from dicetown_env.core.state import COWS, NOBODY, NOWHERE, PUBLIC, RODEOS, Table, table_in
 
 
 class Fault(IntEnum):
@@ -218,7 +218,7 @@ def referee(
     """Return the first slot at fault and its Fault. `ended` marks the games that just ended."""
     scratch = np.zeros(ALL_CARDS, np.int8)
     for slot in range(len(games)):
-        game, actions[slot] = games[slot], WAIT
+        game, actions[slot] = table_in(games, slot), WAIT
         if game.winner != NOBODY and not ended[slot]:
             continue
         fault = table_fault(game, scratch)

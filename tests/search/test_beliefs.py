@@ -53,7 +53,7 @@ def test_cards_are_dealt_by_their_odds():
 
 
 def test_beliefs_remove_most_of_the_bias_of_uniform_worlds():
-    batch, expert = Batch(size=300, seed=5), load_agent("expert")
+    batch, expert = Batch(size=300, seed=5, history=1), load_agent("expert")
     while (early := batch.tables["round"] < 7).any():
         batch.step(expert.act(batch.observations, batch.masks) * early)
 

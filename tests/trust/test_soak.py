@@ -68,7 +68,7 @@ def assert_found(fault, batch, ended=False):
 def test_one_too_many_of_anything_is_found(field, fault):
     batch = Batch(Rules(cowboys=True), restart=False)
     check(batch)
-    array = batch._games
+    array = batch.tables
     for name in field.split("."):
         array = array[name]
     array.flat[0] += 1

@@ -13,7 +13,7 @@ from dicetown_env.core.cards import WORTH
 from dicetown_env.core.dice import DICE_SETS, FACES
 from dicetown_env.core.hands import clear
 from dicetown_env.core.luck import below, scramble
-from dicetown_env.core.state import MAX_LEGAL, NOBODY, Table
+from dicetown_env.core.state import MAX_LEGAL, NOBODY, Table, table_in
 from dicetown_env.device import Array1, Array2, row_kernel
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, look, read_mask, read_observation
 from dicetown_env.encoding.sight import SIGHT, Sight
@@ -142,7 +142,7 @@ def _choice(game: Table, numbers: Array, sight: Sight) -> int:
 def play_greedily(
     first: int,
     end: int,
-    games: Array1[Table],
+    games: Array2[np.uint8],
     moved: Array1[bool],
     actions: Array1[np.int64],
     greedy_seats: Array2[bool],
@@ -155,7 +155,7 @@ def play_greedily(
     """
     numbers = scratch(OBSERVATION_SIZE, np.int16)
     for slot in range(first, end):
-        game, action = games[slot], actions[slot]
+        game, action = table_in(games, slot), actions[slot]
         actions[slot] = WAIT
         while game.actor != NOBODY and lengths[slot] < moves.shape[1]:
             if action == WAIT:

@@ -25,7 +25,7 @@ from dicetown_env.core.hands import clear
 from dicetown_env.core.luck import derive
 from dicetown_env.core.scoring import HERD_POINTS, points, points_by_source, worth
 from dicetown_env.core.seats import first_of, only
-from dicetown_env.core.state import NOBODY, TABLE, Table
+from dicetown_env.core.state import NOBODY, SHORT_TABLE, TABLE, Table
 from dicetown_env.core.worlds import deal_world
 from dicetown_env.device import device_of
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, look
@@ -37,7 +37,7 @@ from dicetown_env.errors import InputError
 # regressions on the expert's own games.
 ODDS_PER_POINT = 0.22
 _TABLE_SIZE = TABLE.itemsize
-_PLAYED_BYTES = _TABLE_SIZE - TABLE["history"].itemsize  # Bots read no history.
+_PLAYED_BYTES = SHORT_TABLE.itemsize  # Bots read no history.
 
 
 @compiled

@@ -6,7 +6,7 @@ from dicetown_env.compiler import compiled
 from dicetown_env.core.actions import ACTIONS, WAIT
 from dicetown_env.core.luck import derive
 from dicetown_env.core.scoring import points_by_source
-from dicetown_env.core.state import MAX_PLAYERS, NOBODY, Table
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, table_in
 from dicetown_env.device import Array1, Array2, Array3, row_kernel
 from dicetown_env.encoding.rewards import places
 
@@ -93,10 +93,11 @@ def follow_step(
 
 @row_kernel
 def count_points(
-    first: int, end: int, games: Array1[Table], points: Array3[np.int16], ranks: Array2[np.int8]
+    first: int, end: int, games: Array2[np.uint8], points: Array3[np.int16], ranks: Array2[np.int8]
 ) -> None:
     for slot in range(first, end):
-        for seat in range(games[slot].rules.players):
-            for source, earned in enumerate(points_by_source(games[slot], seat)):
+        game = table_in(games, slot)
+        for seat in range(game.rules.players):
+            for source, earned in enumerate(points_by_source(game, seat)):
                 points[slot, seat, source] = earned
-            ranks[slot, seat] = places(games[slot], seat)[0]
+            ranks[slot, seat] = places(game, seat)[0]

@@ -241,7 +241,7 @@ class Runner:
         """On the host, by finished game and seat: the points from each source, and the place."""
         points = self.device.zeros((*self.earned.shape, len(SOURCES)), np.int16)
         ranks = self.device.zeros(self.earned.shape, np.int8)
-        kernels.count_points(self.batch.tables, points, ranks)
+        kernels.count_points(self.batch.table_bytes, points, ranks)
         return to_host(points), to_host(ranks)
 
     def talk(self) -> dict[int, list[Any]]:

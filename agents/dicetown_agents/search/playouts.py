@@ -19,7 +19,7 @@ from dicetown_env.compiler import Array, compiled, kernel, records
 from dicetown_env.core.actions import WAIT, is_legal
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.luck import derive
-from dicetown_env.core.state import MAX_PLAYERS, NOBODY, TABLE, Table
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, TABLE, Table, table_in
 from dicetown_env.errors import InputError
 
 Option = int | tuple[int, ...]  # An action, or the actions of a whole bid.
@@ -130,7 +130,7 @@ class Playouts:
         taken, waiting, actions, moves = np.zeros((4, size), np.int64)
         stops = asked.last_rounds[sources]
         while True:
-            _route(batch.tables, seats, stops, options, taken, waiting, actions, runner.keys)
+            _route(batch.table_bytes, seats, stops, options, taken, waiting, actions, runner.keys)
             if waiting.min() >= _CRITIC:
                 unfinished = np.flatnonzero(waiting == _CRITIC)
                 return np.vstack([self._judge(batch, seats, unfinished), moves])
@@ -180,7 +180,7 @@ class _Imagined(Runner):
 
     def __init__(self, dealt: Array, worlds: Array, players: Sequence[Player]) -> None:
         def load(tables: Array, _: Array) -> None:
-            _bytes(dealt).take(worlds, 0, _bytes(tables), "clip")
+            tables[:] = dealt[:, None].view(np.uint8)[worlds, : tables.shape[1]]
 
         history = max(player.history_length for player in players)
         super().__init__(Batch(_ANY_TABLE, len(worlds), restart=False, history=history), seed=0)
@@ -193,10 +193,6 @@ class _Imagined(Runner):
         observations, masks, turns = super().decisions(slots)
         turns = Turns(self.keys[slots], turns.ids, turns.first, _no_worlds, history=turns.history)
         return observations, masks, turns
-
-
-def _bytes(tables: Array) -> Array:
-    return tables.view(np.uint8).reshape(len(tables), -1)
 
 
 def _no_worlds(row: int, seed: int) -> NoReturn:
@@ -229,7 +225,7 @@ def _route(
         actions[slot] = WAIT
         if waiting[slot] != _STEP:
             continue
-        game, seat = games[slot], seats[slot]
+        game, seat = table_in(games, slot), seats[slot]
         if game.actor == NOBODY:
             waiting[slot] = _OVER
             continue
