@@ -10,30 +10,26 @@ from dicetown_agents.policies.values import is_over, with_masks
 from dicetown_env import OBSERVATION, Batch, Game, InputError, Rules
 from dicetown_env.core.agenda import Decision
 
-DERIVED = ["PLACE", "KEEP", "BRUTE", "TURN", "WINDOW", "WANTED"]
 
-
-@pytest.fixture(scope="module")
-def decisions():
-    rules = [Rules(cowboys=True, second_actions=True), Rules(edition="classic", players=3)]
-    batch, bot, kept = Batch(rules * 32), load_agent("random"), []
-    for _ in range(400):
-        kept.append((batch.observations.copy(), batch.masks.copy()))
+def test_values_need_no_masks_at_any_kind_of_decision():
+    rules = [
+        Rules(cowboys=True, second_actions=True),
+        Rules(cowboys=True, players=5, bribery="open"),
+        Rules(edition="classic", players=3),
+        Rules(players=2, nuggets=1, dollars=0),  # It often ends in a tie.
+    ]
+    batch, bot, found = Batch(rules * 64), load_agent("random"), {}
+    for _ in range(900):
+        assert (with_masks(batch.observations, None)[1] == batch.masks).all()
+        seen = OBSERVATION.decode(batch.observations)
+        for row, kind in zip(*seen["decision"].nonzero(), strict=True):
+            found[kind] = batch.observations[row].copy(), batch.masks[row].copy()
+        assert not is_over(seen)[seen["decision"][:, Decision.WINNER] == 0].any()
         batch.step(bot.act(batch.observations, batch.masks))
-    return tuple(map(np.concatenate, zip(*kept, strict=True)))
-
-
-def test_values_need_no_masks_at_any_kind_of_decision(decisions):
-    observations, masks = decisions
-    seen, champion = OBSERVATION.decode(observations), load_agent("champion")
-    asked = seen["decision"][:, [Decision[name] for name in DERIVED]]
-    assert asked.sum(axis=0).min() >= 10
-    derived = asked.any(axis=1)
-    assert (with_masks(observations, None)[1][derived] == masks[derived]).all()
-    assert not is_over(seen).any()
-    assert champion.values(observations) == pytest.approx(
-        champion.values(observations, masks), abs=1e-5
-    )
+    assert found.keys() == set(Decision)
+    observations, masks = map(np.stack, zip(*found.values(), strict=True))
+    champion = load_agent("champion-v1")
+    assert (champion.values(observations) == champion.values(observations, masks)).all()
 
 
 @pytest.mark.parametrize("field", ["cup", "dice"])

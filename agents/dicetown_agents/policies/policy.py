@@ -90,8 +90,7 @@ class Policy(BasePolicy):
         """The return expected: in `win` reward for `hands`, and else in the one trained on.
 
         Once a game is over, that is its result for `hands`, and else 0. A waiting seat's value is
-        rough, as critics learn from decisions alone. So is that of `hands-v1` without `masks`, at
-        any decision but those on keeping dice and playing cards.
+        rough, as critics learn from decisions alone.
         """
         return self.network.values(*with_masks(observations, masks))
 

@@ -11,15 +11,21 @@ from dicetown_agents.policies.scoring import WINNING, action_and_state_values
 from dicetown_agents.protocol import Masks, Observations, checked_batch, not_a_decision
 from dicetown_env import ACTION_NAMES, OBSERVATION
 from dicetown_env.compiler import Array, kernel
-from dicetown_env.core import rolling, windows
+from dicetown_env.core import engine
 from dicetown_env.core.agenda import Decision
-from dicetown_env.core.cards import DEED_CARDS, Card
+from dicetown_env.core.cards import DEED_CARDS, FIRST_ELIXIR, HAND_CARDS, Card
 from dicetown_env.core.dice import DICE
 from dicetown_env.core.scoring import leaders
 from dicetown_env.core.seats import among, head_count
-from dicetown_env.core.state import NOBODY, TABLE
+from dicetown_env.core.state import MAX_PLAYERS, NOBODY, TABLE
 from dicetown_env.device import HOST
 from dicetown_env.encoding.observation import write_mask
+
+# Of every player, by the same names in an observation and in a table.
+_PUBLIC = (
+    *("dice", "placed", "dollars", "nuggets", "deed_count", "store_count"),
+    *("herd", "herd_guarded", "cowboys"),
+)
 
 
 def is_over(seen: dict[str, Array]) -> Array:
@@ -59,10 +65,7 @@ def _settle(games: Array, chances: Array) -> None:
 
 
 def with_masks(observations: ArrayLike, masks: ArrayLike | None) -> tuple[Observations, Masks]:
-    """A checked batch. Missing masks are worked out for dice and cards, and else allow `wait`.
-
-    `hands` gives all the actions of any other decision one value, so it needs no more.
-    """
+    """A checked batch. Missing masks are worked out from the observations."""
     if masks is not None:
         return checked_batch(observations, masks)
     blank = np.empty((*np.shape(observations)[:1], len(ACTION_NAMES)), np.int8)
@@ -74,32 +77,37 @@ def with_masks(observations: ArrayLike, masks: ArrayLike | None) -> tuple[Observ
     most_dice = np.maximum(seen["cup"].sum(axis=1), seen["dice"][:, 0].sum(axis=1))
     if (most_dice > DICE).any():  # Compiled code checks no bounds.
         raise not_a_decision(int(most_dice.argmax()))
-    games = HOST.zeros((len(observations),), TABLE, aligned=True)
-    player, question, asked = games["players"][:, 0], games["question"], seen["decision"]
-    player["cup"], player["hand"][:, DEED_CARDS:] = seen["cup"], seen["cards"][:, 0]
-    for name in ("dice", "dollars", "placed"):
-        player[name] = seen[name][:, 0]
-    card = DEED_CARDS + seen["about_cards"].argmax(axis=1)
-    question["decision"] = np.where(asked.any(axis=1), asked.argmax(axis=1), len(Decision))
-    question["card"] = np.where(asked[:, Decision.WANTED], Card.WANTED, card)
-    question["amount"] = seen["about_amount"]
-    _list_options(games, masks)
+    _list_options(_asking(seen), seen["decision"].any(axis=1), masks)
     return observations, masks
 
 
+def _asking(seen: dict[str, Array]) -> Array:
+    """Tables with all that the legal actions depend on. The observer is in seat 0."""
+    games = HOST.zeros((len(seen["mine"]),), TABLE, aligned=True)
+    players, own, question = games["players"], games["players"][:, 0], games["question"]
+    for name in _PUBLIC:
+        players[name] = seen[name]
+    own["cup"], own["hand"] = seen["cup"], np.hstack([seen["deeds"][:, 0], seen["cards"][:, 0]])
+    games["drawn"] = np.hstack([seen["about_deeds"], seen["about_cards"]])
+    own["bid"]["cards"] = games["drawn"][:, :HAND_CARDS]  # One field shows either.
+    own["bid"]["dollars"] = seen["bid_dollars"][:, 0]
+    own["bid"]["nuggets"] = seen["bid_nuggets"][:, 0]
+    games["rules"]["players"] = seen["seated"].sum(axis=1)
+    games["rules"]["classic"] = seen["classic"]
+    games["candidates"] = seen["candidates"] @ 2 ** np.arange(MAX_PLAYERS)
+    games["deed_row_size"] = np.count_nonzero(seen["deed_row"], axis=1)
+    games["face_up"][:, FIRST_ELIXIR:] = np.hstack([seen["elixir_row"], seen["cowboy_row"]])
+    games["decks"]["size"], games["decks"]["discarded"] = seen["deck_sizes"], seen["discard_sizes"]
+    question["decision"], question["amount"] = seen["decision"].argmax(axis=1), seen["about_amount"]
+    question["card"] = DEED_CARDS + seen["about_cards"].argmax(axis=1)
+    question["card"][question["decision"] == Decision.WANTED] = Card.WANTED
+    question["card"][seen["about_domination"] == 1] = Card.DOMINATION
+    return games
+
+
 @kernel()
-def _list_options(games: Array, masks: Array) -> None:
+def _list_options(games: Array, deciding: Array, masks: Array) -> None:
     for row in range(len(games)):
-        game = games[row]
-        match game.question.decision:
-            case Decision.PLACE:
-                rolling.place_options(game, 0)
-            case Decision.KEEP:
-                rolling.keep_options(game, 0)
-            case Decision.BRUTE:
-                rolling.brute_options(game, 0)
-            case Decision.TURN:
-                rolling.turn_options(game, 0)
-            case Decision.WINDOW | Decision.WANTED:
-                windows.window_options(game, 0)
-        write_mask(game.players[0], masks[row])
+        if deciding[row]:
+            engine.list_options(games[row], 0)
+        write_mask(games[row].players[0], masks[row])
