@@ -12,10 +12,18 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
+from dicetown_env.checks import brief
 from dicetown_env.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
 _KEPT_LETTERS = 40  # Of a file's name in that of its partial copy, which must not be too long.
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """A leading ~ is the home folder. `Path.expanduser` would raise for a name like ~results."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"a file or folder is given by its path, not as {brief(path)}")
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

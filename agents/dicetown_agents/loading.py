@@ -29,6 +29,7 @@ from dicetown_agents.text.client import names_a_model
 from dicetown_env.checks import brief, did_you_mean, flag, one_of, printable, typed_int, valid_seed
 from dicetown_env.envs.starts import derived_seed
 from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.files import user_path
 
 AgentSpec = str | os.PathLike[str] | Agent | AgentWithTurns | Player
 
@@ -319,7 +320,7 @@ def imported(name: str) -> Any:
         raise InputError(f"{name!r} is neither module:attribute nor path/to/file.py:attribute")
     module = parts["module"]
     if module.lower().endswith(".py"):
-        path = os.path.realpath(os.path.expanduser(module))  # noqa: PTH111
+        path = os.path.realpath(user_path(module))
         if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises on an over-long name.
             raise InputError(f"cannot import {name}: there is no file {module}")
         module = _FILE_MODULE + os.fsencode(path).hex()

@@ -25,12 +25,13 @@ from dicetown_agents.evaluation.matches import (
     valid_games,
 )
 from dicetown_agents.jobs.executor import Executor, Workers, progress_bar, result
-from dicetown_agents.jobs.outputs import PathLike, user_path
+from dicetown_agents.jobs.outputs import PathLike
 from dicetown_agents.loading import AgentSpec, load_player, refuse_held_out
 from dicetown_agents.runner.lineup import name_of
 from dicetown_env import OBSERVATION, InputError, Rules, dicetown_v0
 from dicetown_env.envs.starts import derived_seed
 from dicetown_env.errors import needs_extra
+from dicetown_env.files import user_path
 
 with needs_extra("minari"):
     import h5py  # noqa: F401  # Minari asks for these two only once the games are played.

@@ -12,8 +12,9 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from dicetown_env.checks import brief, flag
+from dicetown_env.checks import flag
 from dicetown_env.errors import InputError
+from dicetown_env.files import user_path
 
 INDEX = "games.csv"
 _LOCK = ".lock"
@@ -104,13 +105,6 @@ def _locked(file: Path, timeout: float) -> Iterator[None]:
         with suppress(OSError):  # Windows refuses, and there the release removes it.
             file.unlink()
         lock.release()
-
-
-def user_path(path: PathLike) -> Path:
-    """A leading ~ is the home folder. `Path.expanduser` would raise for a name like ~results."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"a file or folder is given by its path, not as {brief(path)}")
-    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def file_to_write(path: PathLike, overwrite: bool) -> Path:

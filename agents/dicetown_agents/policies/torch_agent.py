@@ -16,12 +16,7 @@ from torch import nn
 from dicetown_agents.policies import files
 from dicetown_agents.policies.exported import CPU, ExportedModel, export, read_metadata
 from dicetown_agents.policies.features import LegalActions
-from dicetown_agents.policies.interface import (
-    BY_ACTION,
-    Model,
-    ModelInterface,
-    tensors,
-)
+from dicetown_agents.policies.interface import Model, ModelInterface, tensors
 from dicetown_agents.policies.policy import BasePolicy
 from dicetown_agents.policies.shipped import by_weight
 from dicetown_agents.policies.values import unless_over, win_reward, with_masks
@@ -32,7 +27,7 @@ from dicetown_env.checks import whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.device import HOST, Device, device_of
 from dicetown_env.errors import InputError
-from dicetown_env.files import write_atomically
+from dicetown_env.files import user_path, write_atomically
 
 _FREE = -(2**63)  # In place of an id.
 
@@ -195,8 +190,6 @@ class TorchAgent(BasePolicy):
         turns: Turns | None = None,
         history: ArrayLike | None = None,
     ) -> NDArray[np.float32]:
-        if masks is None and {"masks", *BY_ACTION} & {*self._model.inputs}:
-            raise InputError(f"{self._model.name} looks at the legal actions: give `masks` too")
         observations, masks = with_masks(observations, masks)
         (logits, values, _), legal = self._run(observations, masks, turns, history)
         if values.ndim == 1:
@@ -222,7 +215,7 @@ class TorchAgent(BasePolicy):
             opponents: The names of those that it was trained against.
             steps: For how long it was trained.
         """
-        path, model, rules = Path(path).expanduser(), self._model.plain, rules or self.rules
+        path, model, rules = user_path(path), self._model.plain, rules or self.rules
         if path.suffix.lower() != ".pt2":
             raise InputError(f"an exported policy's name must end in .pt2, unlike {path}")
         if type(self).act is not TorchAgent.act:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.jobs.executor import Executor, executor_for, progress_bar
-from dicetown_agents.jobs.outputs import PathLike, records_in, user_path
+from dicetown_agents.jobs.outputs import PathLike, records_in
 from dicetown_agents.loading import AgentSpec, agent_name, load_player
 from dicetown_agents.protocol import Player
 from dicetown_agents.reports import sheets
@@ -21,7 +21,7 @@ from dicetown_agents.statistics import Estimate, sample_mean
 from dicetown_env import Game, __version__
 from dicetown_env.checks import brief, flag, valid_seed, whole_number
 from dicetown_env.errors import InputError
-from dicetown_env.files import read_json
+from dicetown_env.files import read_json, user_path
 
 FORMAT = 1
 REVIEW_GAMES = 12  # A seat's game takes a thousand times as long to review as to play.

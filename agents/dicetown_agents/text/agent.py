@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from pathlib import Path
 from threading import Event, Lock, current_thread, main_thread
 from typing import Any, NamedTuple
 
@@ -23,6 +22,7 @@ from dicetown_agents.text.question import Move, Question, Reply, Usage
 from dicetown_env import ACTION_INDEX
 from dicetown_env.checks import brief, flag, one_of, whole_number
 from dicetown_env.errors import InputError
+from dicetown_env.files import user_path
 
 ON_BAD_REPLY = ("random", "stop")
 MAX_CONCURRENCY = 512
@@ -49,7 +49,7 @@ class Transcript:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(os.path.expanduser(path))  # noqa: PTH111
+        self.path = user_path(path)
         self.reused = self.added = 0
         self._replies: dict[str, Reply] = {}
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from dicetown_agents.reports import terminal
 from dicetown_agents.reports.sheets import Block, Data, rule_words
 from dicetown_agents.reviews.review import REVIEW_GAMES
 from dicetown_env.errors import InputError
-from dicetown_env.files import write_atomically
+from dicetown_env.files import user_path, write_atomically
 from dicetown_train.cli import flags, prints_sent_to_stderr
 from dicetown_train.cli.compile import compiling_ahead
 from dicetown_train.cli.flags import NUMBER, Workers
@@ -204,7 +204,7 @@ def _outputs(args: argparse.Namespace, findings: Findings, layout: Layout) -> li
         terminal.print_all(layout(data))
 
     def save(write: Callable[[Path, bool], None], name: str) -> None:
-        path, overwrite = outputs.user_path(name), args.overwrite
+        path, overwrite = user_path(name), args.overwrite
         # A part never replaces earlier output, nor stands in the way of the command that resumes.
         resumable = args.out is not None and not outputs.is_stream(path)
         if not findings.is_complete and (resumable or outputs.holds_output(path)):
@@ -242,17 +242,17 @@ def _check_outputs(args: argparse.Namespace) -> None:
     paths += files
     if len({path.resolve() for path in paths}) < len(paths) or any(map(Path.is_dir, files)):
         raise InputError("--report, --csv and the games.csv of --save-games need different paths")
-    if args.out is not None and outputs.user_path(args.out).resolve() in map(Path.resolve, files):
+    if args.out is not None and user_path(args.out).resolve() in map(Path.resolve, files):
         raise InputError("--out is a folder, and needs another path than --report and --csv")
     if args.review_games and args.report is not None:
         outputs.replay_folder(args.report)
-    if args.transcript and outputs.user_path(args.transcript).resolve() in map(Path.resolve, paths):
+    if args.transcript and user_path(args.transcript).resolve() in map(Path.resolve, paths):
         raise InputError("--transcript needs a path of its own, or its replies would be lost")
 
 
 def _saved(error: AgentError, folder: str | None) -> str:
     try:
-        path = outputs.user_path(folder or tempfile.gettempdir())
+        path = user_path(folder or tempfile.gettempdir())
         path /= f"dicetown-failure-{secrets.token_hex(4)}.json"
         write_atomically(path, json.dumps(error.record))
     except OSError as failure:

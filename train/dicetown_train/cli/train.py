@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from dicetown_agents.jobs.outputs import user_path
 from dicetown_env.checks import typed_int
 from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.files import user_path
 from dicetown_train.cli import prints_sent_to_stderr
 from dicetown_train.cli.flags import add_rule_flags, given_options
 from dicetown_train.recipes import parse_value

@@ -13,14 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from dicetown_agents.jobs.outputs import user_path
 from dicetown_agents.loading import NAMES, agent_file
 from dicetown_agents.policies.files import BEST
 from dicetown_agents.statistics import ENOUGH_SEEDS, Sample, variance
 from dicetown_env.checks import brief, squashed
 from dicetown_env.compiler import Array
 from dicetown_env.errors import InputError
-from dicetown_env.files import read_bytes
+from dicetown_env.files import read_bytes, user_path
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.recipes.recipe import Recipe
 from dicetown_train.runs.folder import PROGRESS, RECIPE

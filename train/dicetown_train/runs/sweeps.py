@@ -18,13 +18,13 @@ from pydantic import BaseModel, ValidationError
 from dicetown_agents import evaluate
 from dicetown_agents.evaluation.matches import MAX_GAMES
 from dicetown_agents.jobs.executor import Executor, as_they_end, valid_workers
-from dicetown_agents.jobs.outputs import JobFolder, user_path
+from dicetown_agents.jobs.outputs import JobFolder
 from dicetown_agents.loading import load_player, refuse_held_out
 from dicetown_agents.reports.files import write_csv
 from dicetown_env.checks import whole_number
 from dicetown_env.envs.starts import seeded
 from dicetown_env.errors import InputError
-from dicetown_env.files import read_json, write_atomically
+from dicetown_env.files import read_json, user_path, write_atomically
 from dicetown_train.recipes.files import dotted_key, load_recipe
 from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe, model_name
 from dicetown_train.runs.console import say
@@ -144,10 +144,11 @@ class Job:
         unknown = dict.fromkeys(("seconds", "games", "win_rate", "interval", "sha256", "error"))
         return {"seed": self.recipe.seed, "out": str(self.out)} | unknown | found
 
-    def judge(self) -> Row:
+    def judge(self, device: str | None = None) -> Row:
         """The best policy's result in games that took no part in choosing it."""
         best, task = RunFolder(self.out).policy(), self.recipe.task()
-        result = evaluate(best, **task, games=self.games, workers=1, habit_games=0).to_dict()
+        played = evaluate(best, **task, games=self.games, workers=1, habit_games=0, device=device)
+        result = played.to_dict()
         return {key: result[key] for key in ("games", "win_rate", "interval", "sha256")}
 
 
@@ -238,7 +239,7 @@ def run_job(job: Job) -> Row:
 
     try:
         history = train(job.recipe, job.out, resume=True)
-        return job.row(seconds=history[-1]["seconds"], **job.judge())
+        return job.row(seconds=history[-1]["seconds"], **job.judge(job.recipe.games_device))
     except (Exception, SystemExit) as error:
         if os.environ.get("DICETOWN_TRACEBACK"):
             raise
