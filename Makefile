@@ -6,7 +6,7 @@ CAN_TRAIN := $(VENV)/.can-train
 # PettingZoo sets the upper bound.
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
 
-.PHONY: demo benchmark test quick test-builds test-gpu benchmark-gpu lint docs chromium coverage mutations new-venv
+.PHONY: demo benchmark test kernels quick test-builds test-gpu benchmark-gpu lint docs chromium coverage mutations new-venv
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
 demo: $(CAN_TRAIN)
@@ -15,8 +15,15 @@ demo: $(CAN_TRAIN)
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
 # One thread for each of the two workers: more would spin against each other.
-test: lint chromium
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "not builds"
+test:
+	$(MAKE) --jobs 3 chromium lint kernels
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+		$(BIN)/pytest -q -n 2 --dist worksteal -m "not builds and not learning"
+
+# Or each worker would compile every kernel, and each process that a test starts, every module.
+kernels: $(INSTALLED)
+	$(BIN)/python -m compileall -q dicetown_env agents train
+	$(BIN)/dicetown compile
 
 # The rules, the game, the environments and the runner: under a minute once they are compiled.
 quick: $(INSTALLED)
@@ -73,7 +80,9 @@ mutations: $(INSTALLED)
 $(CAN_TRAIN): EXTRAS := train
 $(INSTALLED): EXTRAS := render,train,dev
 $(CAN_TRAIN) $(INSTALLED): pyproject.toml constraints.txt
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
+		--editable ".[$(EXTRAS)]"
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib # As pip would, but on every core.
 	touch $(CAN_TRAIN) $@
 
 # A venv that is missing, broken, without pip or of the wrong Python is made again.

@@ -116,6 +116,7 @@ def test_nonsense_indexes_nothing_out_of_bounds():
     subprocess.run([sys.executable, nonsense.__file__, "400"], env=uncompiled, check=True)
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("style", STYLES)
 def test_each_style_stands_between_greedy_and_expert(style):
     assert win_rate(style, "greedy", 400) > 0.35

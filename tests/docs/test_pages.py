@@ -30,6 +30,7 @@ def test_snippets_run(page, tmp_path, monkeypatch):
     run_snippets(blocks(page, "python"), page.name)
 
 
+@pytest.mark.learning
 def test_the_notebook_trains_and_plots(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

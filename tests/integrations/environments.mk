@@ -26,8 +26,9 @@ test-integrations: test-libraries test-benchmarl test-text test-oldest test-newe
 test-learning:
 	$(MAKE) test-libraries test-benchmarl EXAMPLES=learning
 
-# The part of that which needs no other environment: the demo's recipe and the SB3 example.
+# What needs no other environment: agents' strength, the notebook, the demo and the SB3 example.
 test-learning-briefly: $(INSTALLED)
+	$(BIN)/pytest -q -m learning
 	$(BIN)/pytest -q -m learning $(HERE)/test_demo.py $(HERE)/test_examples.py -k "demo or sb3"
 
 test-libraries: .venv-libraries/.installed

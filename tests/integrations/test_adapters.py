@@ -71,3 +71,31 @@ def test_tianshou_sees_the_mask_and_gives_illegal_actions_no_chance():
     actor = tianshou.MaskedActor(torch.nn.Linear(OBSERVATION.size, len(ACTION_NAMES)))
     logits, _ = actor(Batch([seen]))
     assert np.array_equal(logits.softmax(-1)[0] > 0, info["action_mask"])
+
+
+def test_tianshou_networks_get_the_history():
+    class Both(torch.nn.Module):
+        def forward(self, observations, history):
+            return observations.sum(1) + history.sum((1, 2))
+
+    env = tianshou.make_env("random", RULES, history=4)
+    seen, _ = env.reset(seed=0)
+    seen["obs"]["history"][:] = 1
+    value = tianshou.Critic(Both())(Batch([seen]))
+    assert value.item() == pytest.approx(seen["obs"]["observation"].sum() + 4 * 8)
+
+
+def test_the_rllib_module_reads_the_history():
+    env = rllib.DiceTownEnv({"rules": RULES, "history": 4})
+    [(agent, seen)] = env.reset(seed=0)[0].items()
+    spaces = {
+        "observation_space": env.observation_space[agent],
+        "action_space": env.action_space[agent],
+    }
+    module = rllib.MaskedModule(**spaces, model_config={"layers": [64]})
+    batch = {name: torch.tensor(np.stack([part, part])) for name, part in seen.items()}
+    batch["history"][1] = 1
+    logits = module.forward_inference({"obs": batch})["action_dist_inputs"]
+    values = module.compute_values({"obs": batch})
+    assert not torch.equal(*logits)
+    assert not torch.equal(*values)

@@ -12,6 +12,7 @@ V1 = json.loads((Path(__file__).parents[1] / "data" / "champion-v1.json").read_t
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-v1"])
+@pytest.mark.learning
 def test_a_champion_is_small_and_strong(name):
     assert POLICIES[name].stat().st_size < 5_000_000
     assert evaluate(name, "greedy", 200, seed=77, workers=1).interval[0] > 0.68
@@ -23,6 +24,7 @@ def test_champion_v1_never_changes():
     assert released.play("champion-v1") == V1["play"]
 
 
+@pytest.mark.learning
 def test_champion_v1_beats_champion_and_never_met_a_held_out_opponent():
     assert evaluate("champion-v1", "champion", 1000, seed=77, workers=1).interval[0] > 0.25
     assert load_agent("champion-v1").held_out == ()

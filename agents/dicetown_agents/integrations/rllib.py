@@ -3,7 +3,9 @@
 from itertools import pairwise
 from typing import Any
 
-from dicetown_env import ACTION_NAMES, OBSERVATION, Rules, dicetown_v0
+from gymnasium.spaces import flatdim
+
+from dicetown_env import ACTION_NAMES, HISTORY, Rules, dicetown_v0
 from dicetown_env.errors import needs_extra
 
 with needs_extra("rllib"):
@@ -32,13 +34,17 @@ class DiceTownEnv(PettingZooEnv):
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
-    """An `actor` and a `critic`, each with the hidden widths in `model_config["layers"]`."""
+    """An `actor` and a `critic`, each with the hidden widths in `model_config["layers"]`.
+
+    Both read the observation, and the history if the environment gives one.
+    """
 
     def setup(self) -> None:
         self.actor, self.critic = self._network(len(ACTION_NAMES)), self._network(1)
 
     def _network(self, outputs: int) -> torch.nn.Module:
-        widths = [OBSERVATION.size, *self.model_config["layers"], outputs]
+        inputs = flatdim(self.observation_space) - len(ACTION_NAMES)  # All but the mask.
+        widths = [inputs, *self.model_config["layers"], outputs]
         layers: list[torch.nn.Module] = []
         for pair in pairwise(widths):
             layers += [torch.nn.Linear(*pair), torch.nn.ReLU()]
@@ -46,11 +52,18 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Any]:
         seen = batch[Columns.OBS]
-        logits = masked(self.actor(seen["observation"]), seen["action_mask"])
+        logits = masked(self.actor(_inputs(seen)), seen["action_mask"])
         return {Columns.ACTION_DIST_INPUTS: logits}
 
     def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> torch.Tensor:
-        return self.critic(batch[Columns.OBS]["observation"]).squeeze(-1)
+        return self.critic(_inputs(batch[Columns.OBS])).squeeze(-1)
+
+
+def _inputs(seen: dict[str, torch.Tensor]) -> torch.Tensor:
+    if "history" not in seen:
+        return seen["observation"]
+    history = seen["history"] / seen["observation"].new_tensor(HISTORY.highs)
+    return torch.cat([seen["observation"], history.flatten(-2)], -1)
 
 
 def self_play(

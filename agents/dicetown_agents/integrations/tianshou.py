@@ -1,6 +1,7 @@
 """For Tianshou: the one-seat environment with its mask under `mask`, and networks that read it.
 
 Tianshou's multi-agent wrapper drops the final rewards of all but the last mover, so avoid it.
+With `history`, a network is called with the observations and then the histories.
 """
 
 from typing import Any
@@ -59,7 +60,9 @@ class _Reader(torch.nn.Module):
         self.network = network
 
     def _outputs(self, obs: Batch) -> torch.Tensor:
-        return self.network(torch.as_tensor(obs.obs, device=torch_device(self)))
+        seen, device = obs.obs, torch_device(self)
+        parts = (seen.observation, seen.history) if isinstance(seen, Batch) else (seen,)
+        return self.network(*(torch.as_tensor(part, device=device) for part in parts))
 
 
 class MaskedActor(_Reader):
