@@ -77,12 +77,13 @@ coverage: $(INSTALLED)
 mutations: $(INSTALLED)
 	$(BIN)/python tests/mutations.py
 
+# Bytecode is made on every core. As pip does, it passes over files that are for other Pythons.
 $(CAN_TRAIN): EXTRAS := train
 $(INSTALLED): EXTRAS := render,train,dev
 $(CAN_TRAIN) $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".[$(EXTRAS)]"
-	-$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib # As pip would, but on every core.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
 	touch $(CAN_TRAIN) $@
 
 # A venv that is missing, broken, without pip or of the wrong Python is made again.
