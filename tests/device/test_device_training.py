@@ -9,6 +9,7 @@ from dicetown_agents.integrations.sb3 import DiceTownVecEnv, ModelAgent
 from dicetown_env import Batch
 from dicetown_train.algorithms.learner import new_learner
 from dicetown_train.recipes.files import load_recipe
+from dicetown_train.runs import sweeps
 from dicetown_train.runs.exploits import exploit
 from dicetown_train.runs.training import train
 from tiny_runs import SHORT_LESSON, TINY, same, tiny
@@ -77,6 +78,17 @@ def test_exploit_trains_there(wholly, tmp_path):
     )
     recipes = [load_recipe(file) for file in tmp_path.rglob("recipe.toml")]
     assert {recipe.device for recipe in recipes} == {wholly}
+
+
+def test_a_sweep_trains_and_is_judged_there(device, wholly, tmp_path, monkeypatch):
+    devices = []
+    monkeypatch.setattr(
+        sweeps, "evaluate", lambda *a, **k: devices.append(k["device"]) or evaluate(*a, **k)
+    )
+    overrides = TINY | {"device": wholly, "steps": 1}
+    [row] = sweeps.sweep("quick", tmp_path, [0], overrides=overrides, games=20)
+    assert (row["failed"], row["runs"][0]["games"]) == (0, 20)
+    assert [torch.device(each).type for each in devices] == [device.type]
 
 
 def test_only_a_named_gpu_takes_the_games_of_our_trainer():

@@ -64,3 +64,14 @@ def test_a_refused_load_changes_nothing(second, named):
     with pytest.raises(ValueError, match=named):
         batch.load([Game(SHORT, 1), *second()])
     assert pickle.dumps(batch) == before
+
+
+def test_a_game_with_a_history_spoils_no_neighbour_in_a_batch_that_has_no_room_for_one():
+    batch, alone = Batch(SHORT, 4, restart=False), Batch(SHORT, 4, restart=False)
+    assert batch.table_bytes.shape[1] < Batch(SHORT, history=1).table_bytes.shape[1] / 2
+    batch.load(Game(SHORT, 0), [True, False, False, False])
+    while batch.actors[0] >= 0:
+        batch.step([batch.legal[0].max(), 0, 0, 0])
+    assert np.array_equal(batch.table_bytes[1:], alone.table_bytes[1:])
+    with pytest.raises(ValueError, match="no history"):
+        batch.game(0).history(0)
