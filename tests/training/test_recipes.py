@@ -127,6 +127,13 @@ def test_what_can_mean_only_one_thing_is_accepted(key, typed, meant, tmp_path):
     assert not load_recipe(plain, {key.upper(): parse_value(typed.strip('"'))}).differences(clean)
 
 
+@pytest.mark.parametrize("typed", ["1,024", "1,536", "2,048, 512", "512,1,024"])
+def test_a_width_with_a_thousands_comma_is_not_read_as_two_layers(typed):
+    with pytest.raises(ValueError, match="one width"):
+        load_recipe("quick", {"ppo.layers": parse_value(typed)})
+    assert load_recipe("quick", {"ppo.layers": parse_value("64,512")}).ppo.layers == [64, 512]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -50,6 +50,13 @@ def _listed(value: Any) -> Any:
     return str(value).replace(",", " ").split() if isinstance(value, str | int) else value
 
 
+def _widths(value: Any) -> Any:
+    typed = ",".join(map(str, value)) if isinstance(value, tuple) else value
+    if isinstance(typed, str) and (found := re.search(r"\b([1-4]),(\d{3})\b", typed)):
+        raise InputError(f"ppo.layers: is {found[0]} one width? Write it as {found[1]}{found[2]}")
+    return _listed(value)
+
+
 def _unquoted(value: Any) -> Any:
     return parse_value(value.strip()) if isinstance(value, str) and len(value) < 100 else value
 
@@ -123,7 +130,7 @@ Reward = Annotated[Any, PlainValidator(_reward), PlainSerializer(model_name)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 RuleOptions = dict[str, Annotated[Any, BeforeValidator(_rule_option)]]
-Layers = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], BeforeValidator(_listed)]
+Layers = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], BeforeValidator(_widths)]
 Steps = Annotated[int, Field(ge=1, le=10**13)]
 AgentName = Annotated[str, BeforeValidator(_path_as_text), AfterValidator(_agent_name)]
 Partner = Annotated[str, AfterValidator(lambda name: one_of("partner", name, BOTS))]
