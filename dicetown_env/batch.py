@@ -404,16 +404,20 @@ def _rules_by_slot(rules: Any, size: int | None) -> tuple[Rules, ...]:
     return tuple(map(valid_rules, rules))
 
 
-def _sample_games(device: Device) -> Iterator[Batch]:
-    """Short games under every option, at each step of random play. Devices are checked on these."""
+def sample_rules() -> list[Rules]:
+    """Short games under every option. Devices are checked on these."""
     options = product(range(2, MAX_PLAYERS + 1), EDITIONS, BRIBERY_MODES, range(3))
-    rules = [
+    return [
         Rules(players=players, edition=edition, bribery=bribery, nuggets=8).replace(
             cowboys=extras > 0, second_actions=extras > 1, straights=extras > 1
         )
         for players, edition, bribery, extras in options
     ]
-    batch = Batch(rules, reward=dict.fromkeys(TERMS, 1), device=device.name, history=8)
+
+
+def _sample_games(device: Device) -> Iterator[Batch]:
+    """At each step of random play."""
+    batch = Batch(sample_rules(), reward=dict.fromkeys(TERMS, 1), device=device.name, history=8)
     rng = np.random.default_rng(0)
     for _ in range(_SAMPLE_STEPS):
         yield batch  # First, so that a wrong start is found before it is played on.

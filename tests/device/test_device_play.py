@@ -14,9 +14,11 @@ from dicetown_agents.integrations.pytorch import TorchAgent
 from dicetown_agents.policies import Policy
 from dicetown_agents.policies.features import legal_actions
 from dicetown_agents.policies.networks import NETWORKS
+from dicetown_agents.runner import kernels, loop
 from dicetown_agents.skills import Handover
 from dicetown_env import ACTION_NAMES, OBSERVATION, IllegalAction, InputError, Rules
-from dicetown_env.device import device_of, to_host
+from dicetown_env.core.state import TABLE
+from dicetown_env.device import arrays, device_of, to_host
 from dicetown_train.cli import main
 from dicetown_train.models.plain import Lstm
 
@@ -172,6 +174,20 @@ def test_evaluations_of_bots_are_the_hosts(device):
         ]
 
     assert [each.to_dict() for each in results(device)] == [r.to_dict() for r in results(None)]
+
+
+@pytest.mark.parametrize(("module", "name"), [(loop, "play_greedily"), (kernels, "count_points")])
+def test_a_device_that_plays_or_scores_otherwise_is_refused(device, module, name, monkeypatch):
+    def wrong(games, *others):
+        right(games, *others)
+        if torch.is_tensor(games):
+            device_of(games).field(games, TABLE, "bank")[:] = 9
+
+    right = getattr(module, name)
+    monkeypatch.setattr(module, name, wrong)
+    monkeypatch.setattr(arrays, "_checked", set())
+    with pytest.raises(RuntimeError, match=r"the games between agents .* differ"):
+        evaluate("greedy", "greedy", 4, SHORT, device=device)
 
 
 @pytest.mark.parametrize("begun_there", [True, False])

@@ -1,21 +1,22 @@
 """Asking each seat's agent, stepping the games, and crediting rewards to seats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from dicetown_agents.bots.baselines import Greedy, play_greedily
+from dicetown_agents.bots.baselines import Greedy, Random, play_greedily
 from dicetown_agents.protocol import Masks, Observations, Player, Turns
 from dicetown_agents.runner import kernels
 from dicetown_agents.runner.kernels import OVER
 from dicetown_env import Batch, Game
 from dicetown_env.actions import illegal_action
+from dicetown_env.batch import sample_rules
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import WAIT
 from dicetown_env.core.scoring import SOURCES
 from dicetown_env.core.state import MAX_PLAYERS, NOBODY
-from dicetown_env.device import HOST, Device, device_of, to_host
+from dicetown_env.device import HOST, Device, check_once, device_of, to_host
 from dicetown_env.errors import InputError
 from dicetown_env.events import valid_history
 
@@ -211,6 +212,7 @@ class Runner:
 
     def step(self) -> None:
         """Take the actions that were chosen. Other games wait."""
+        check_once(self.device, "the games between agents", _sample_results)
         if self._greedy:
             logs = self._in_place, self._moves, self._lengths
             moved = self.device.zeros(self.batch.size, bool)
@@ -256,3 +258,14 @@ class Runner:
         game, had = self._replayed[slot]
         self._replayed[slot] = game.follow(self._moves[slot, had:length].tolist()), length
         return game
+
+
+def _sample_results(device: Device) -> Iterator[Array]:
+    """`play_greedily` and `count_points` each hold a build of the rules that a Batch never runs."""
+    runner = Runner(Batch(sample_rules(), reward="dense", restart=False, device=device.name), 0)
+    runner.enter(0, Greedy())
+    runner.enter(1, Random())
+    slots = np.arange(runner.batch.size)
+    runner.start(slots, slots, np.arange(MAX_PLAYERS) % 2, slots)
+    runner.play()
+    yield from (runner.batch.table_bytes, runner.earned, *runner.moves(), *runner.outcomes())
