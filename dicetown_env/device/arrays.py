@@ -190,7 +190,11 @@ def device_of(values: Any) -> Device:
 
 def to_host(values: Any) -> Any:
     """A tensor's copy as a NumPy array. Anything else is left as it is."""
-    return values.detach().to("cpu", copy=True).numpy() if _is_tensor(values) else values
+    if not _is_tensor(values):
+        return values
+    copy = values.detach().to("cpu", copy=True)
+    lacking = copy.dtype == sys.modules["torch"].bfloat16  # NumPy has none, and autocast gives it.
+    return (copy.float() if lacking else copy).numpy()
 
 
 def kind_of(array: Any) -> str:

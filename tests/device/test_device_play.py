@@ -89,6 +89,16 @@ def test_rollouts_are_the_hosts(device, options):
     assert learners[0].forgotten == learners[1].forgotten != []
 
 
+def test_a_learner_under_autocast_may_return_bfloat16_to_the_host(device):
+    class Autocast:
+        def decide(self, observations, masks):
+            values = torch.full((len(masks),), 0.375, dtype=torch.bfloat16, device=device)
+            return masks.argmax(1), {"values": values}
+
+    values = SelfPlay(SHORT, 4).collect(Autocast(), 20).extras["values"]
+    assert (values.dtype, {*values}) == (np.float32, {0.375})
+
+
 class Plain:
     """A user's agent, which knows only NumPy."""
 
