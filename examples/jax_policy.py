@@ -1,6 +1,6 @@
 """A JAX policy plays games that live on a device. DLPack shares the memory, so nothing is copied.
 
-pip install jax
+pip install "jax[cuda12]"  # Plain `jax` serves only --device cpu.
 python examples/jax_policy.py --device cuda
 """
 
