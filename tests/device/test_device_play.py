@@ -14,9 +14,11 @@ from dicetown_agents.integrations.pytorch import TorchAgent
 from dicetown_agents.policies import Policy
 from dicetown_agents.policies.features import legal_actions
 from dicetown_agents.policies.networks import NETWORKS
+from dicetown_agents.runner import kernels, loop
 from dicetown_agents.skills import Handover
 from dicetown_env import ACTION_NAMES, OBSERVATION, IllegalAction, InputError, Rules
-from dicetown_env.device import device_of, to_host
+from dicetown_env.core.state import TABLE
+from dicetown_env.device import arrays, device_of, to_host
 from dicetown_train.cli import main
 from dicetown_train.models.plain import Lstm
 
@@ -85,6 +87,16 @@ def test_rollouts_are_the_hosts(device, options):
             assert tensor.device == device, name
             np.testing.assert_allclose(to_host(tensor), expected[name], 1e-5, 1e-5, err_msg=name)
     assert learners[0].forgotten == learners[1].forgotten != []
+
+
+def test_a_learner_under_autocast_may_return_bfloat16_to_the_host(device):
+    class Autocast:
+        def decide(self, observations, masks):
+            values = torch.full((len(masks),), 0.375, dtype=torch.bfloat16, device=device)
+            return masks.argmax(1), {"values": values}
+
+    values = SelfPlay(SHORT, 4).collect(Autocast(), 20).extras["values"]
+    assert (values.dtype, {*values}) == (np.float32, {0.375})
 
 
 class Plain:
@@ -172,6 +184,20 @@ def test_evaluations_of_bots_are_the_hosts(device):
         ]
 
     assert [each.to_dict() for each in results(device)] == [r.to_dict() for r in results(None)]
+
+
+@pytest.mark.parametrize(("module", "name"), [(loop, "play_greedily"), (kernels, "count_points")])
+def test_a_device_that_plays_or_scores_otherwise_is_refused(device, module, name, monkeypatch):
+    def wrong(games, *others):
+        right(games, *others)
+        if torch.is_tensor(games):
+            device_of(games).field(games, TABLE, "bank")[:] = 9
+
+    right = getattr(module, name)
+    monkeypatch.setattr(module, name, wrong)
+    monkeypatch.setattr(arrays, "_checked", set())
+    with pytest.raises(RuntimeError, match=r"the games between agents .* differ"):
+        evaluate("greedy", "greedy", 4, SHORT, device=device)
 
 
 @pytest.mark.parametrize("begun_there", [True, False])
