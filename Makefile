@@ -53,10 +53,12 @@ chromium:
 	  echo "Install chromium, or set DICETOWN_CHROMIUM to the path of Chromium or Chrome." >&2; \
 	  exit 1; }
 
+# On the CPU, and then on a GPU if there is one.
 benchmark: $(INSTALLED)
 	test -x .venv-peers/bin/pip || $(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement benchmarks/requirements.txt
 	$(BIN)/python benchmarks/run.py .venv-peers/bin/python --chart docs/images/speed.png
+	if nvidia-smi --list-gpus >/dev/null 2>&1; then $(MAKE) benchmark-gpu; fi
 
 benchmark-gpu: $(INSTALLED)
 	test -x .venv-peers/bin/pip || $(PYTHON) -m venv .venv-peers

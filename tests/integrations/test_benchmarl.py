@@ -11,7 +11,7 @@ from torchrl.envs import SerialEnv, check_env_specs
 
 from dicetown_agents.evaluation.suite import ALL_TASKS, TASKS, TIERS, score
 from dicetown_agents.integrations.benchmarl import DiceTownTask, agent_from
-from dicetown_agents.integrations.torchrl import OBSERVATION, REWARD
+from dicetown_agents.integrations.torchrl import GROUP, OBSERVATION, REWARD
 from example_runs import lowest_win_rates
 
 SCRIPT = "benchmarl_ippo_mappo.py"
@@ -54,16 +54,37 @@ def test_mistakes_are_refused_before_training():
         DiceTownTask("team-small-v0", opponents="judge-v0")
 
 
-def test_a_policy_from_a_hard_task_is_scored_on_it_and_has_met_no_held_out_opponent(tmp_path):
+def briefly_trained(task, folder):
     config = ExperimentConfig.get_from_yaml()
-    config.loggers, config.save_folder, config.evaluation = [], str(tmp_path), False
+    config.loggers, config.save_folder, config.evaluation = [], str(folder), False
     config.max_n_frames = config.on_policy_collected_frames_per_batch = 200
     config.on_policy_n_envs_per_worker = config.on_policy_n_minibatch_iters = 1
     config.on_policy_minibatch_size = 200
-    task = DiceTownTask("hard-three-v0", reward="dense")
     experiment = Experiment(task, IppoConfig.get_from_yaml(), MlpConfig.get_from_yaml(), 0, config)
     experiment.run()
-    agent = pickle.loads(pickle.dumps(agent_from(experiment)))
+    return experiment
+
+
+def test_a_team_that_read_its_history_in_training_reads_it_as_an_agent(tmp_path):
+    experiment = briefly_trained(DiceTownTask("team-small-v0", history=4), tmp_path)
+    with torch.no_grad():
+        steps = experiment.test_env.rollout(10_000, experiment.policy)[GROUP][:, 0]
+    seen, masks = steps["observation"], steps["action_mask"].numpy()
+    history = seen["history"].unflatten(1, (4, -1)).numpy()
+    agent, chances = (
+        agent_from(experiment),
+        steps["logits"].masked_fill(~steps["action_mask"], -1e9),
+    )
+    found = agent.probabilities(seen["observation"].numpy(), masks, history=history)
+    assert found == pytest.approx(chances.softmax(1).numpy(), abs=1e-5)
+    blind = agent.probabilities(seen["observation"].numpy(), masks, history=0 * history)
+    assert abs(found - blind).max() > 1e-3
+    assert score(agent, "team-small-v0", games=12).results["team-small-v0"].games == 12
+
+
+def test_a_policy_from_a_hard_task_is_scored_on_it_and_has_met_no_held_out_opponent(tmp_path):
+    task = DiceTownTask("hard-three-v0", reward="dense")
+    agent = pickle.loads(pickle.dumps(agent_from(briefly_trained(task, tmp_path))))
     assert agent.rules == ALL_TASKS[task.name].rules
     card = score(agent, task.name, games=24)
     assert (card.tier, card.results[task.name].games, card.met_held_out) == ("hard", 24, ())

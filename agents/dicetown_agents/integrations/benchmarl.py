@@ -17,12 +17,14 @@ with needs_extra("benchmarl"):
     from benchmarl.environments import PettingZooClass
     from benchmarl.experiment import Experiment
     from tensordict import TensorDict
-    from torchrl.envs import EnvBase
+    from torchrl.envs import EnvBase, FlattenObservation
 
     from dicetown_agents.integrations.pytorch import TorchAgent
     from dicetown_agents.integrations.torchrl import GROUP, MASK, OBSERVATION, make_env
 
 __all__ = ["DiceTownTask", "agent_from"]
+
+_HISTORY = (GROUP, "observation", "history")
 
 
 class DiceTownTask(PettingZooClass):
@@ -52,7 +54,10 @@ class DiceTownTask(PettingZooClass):
             # BenchMARL gives every copy the same seed, with which all would roll the same dice.
             copy = num_envs, multiprocessing.current_process().name, next(copies)
             own_seed = None if seed is None else derived_seed(seed, *copy)
-            return make_env(seed=own_seed, state=True, device=device, **config)
+            env = make_env(seed=own_seed, state=True, device=device, **config)
+            if config.get("history"):  # Its models take vectors, which they join end to end.
+                env.append_transform(FlattenObservation(-2, -1, [_HISTORY]))
+            return env
 
         return make
 
@@ -100,10 +105,13 @@ class _Actor(torch.nn.Module):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__()
         self.policy, self.seats = experiment.group_policies[GROUP], len(experiment.group_map[GROUP])
+        self.history_length = experiment.task.config.get("history", 0)
 
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+    def forward(self, observations: torch.Tensor, history: Any = None) -> torch.Tensor:
         rows, seats = len(observations), self.seats
         steps = TensorDict({GROUP: TensorDict(batch_size=[rows, seats])}, batch_size=[rows])
         steps[OBSERVATION] = observations[:, None].expand(-1, seats, -1)
+        if history is not None:
+            steps[_HISTORY] = history.flatten(1)[:, None].expand(-1, seats, -1)
         steps[MASK] = observations.new_ones((rows, seats, len(ACTION_NAMES)), dtype=torch.bool)
         return self.policy(steps)[GROUP, "logits"][:, 0]
