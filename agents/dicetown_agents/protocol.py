@@ -11,11 +11,11 @@ from typing import Any, NoReturn, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dicetown_env import ACTION_NAMES, OBSERVATION, Game, Rules
-from dicetown_env.checks import brief, printable
+from dicetown_env import ACTION_NAMES, OBSERVATION, Game, InputError, Rules
+from dicetown_env.actions import illegal_action
+from dicetown_env.checks import as_floats, brief, printable
 from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 from dicetown_env.device import HOST, Device, device_of, kind_of, to_host
-from dicetown_env.errors import InputError
 from dicetown_env.events import valid_history
 
 Observations = NDArray[np.float32]
@@ -264,6 +264,30 @@ class Player:
         if self.decides and not hasattr(self.agent, "act"):  # Such as a frozen copy of a learner.
             return self.decide(observations, masks, turns)[0]
         return self._checked("act", self.call("act", observations, masks, turns=turns), masks)
+
+    def advise(self, observations: Any, masks: Any, turns: Turns | None) -> Actions:
+        """`act`, outside a runner: it gets copies, nobody hears its talk, and it must be legal."""
+        device, unheard = device_of(masks), turns and turns.heard_only(False)
+        actions = self.act(device.copy(observations), device.copy(masks), unheard)
+        actions = device.put(actions, np.int64)
+        in_range = actions.clip(0, len(ACTION_NAMES) - 1)
+        legal = (masks[device.arange(len(masks)), in_range] != 0) & (actions == in_range)
+        for row in device.indices(~legal).tolist():
+            who = f"{self.name} in seat {int(turns.seats[row])}" if turns else self.name
+            raise illegal_action(actions[row].item(), who, np.flatnonzero(to_host(masks[row])))
+        return actions
+
+    def probabilities(self, observations: Any, masks: Any, turns: Turns | None) -> NDArray[Any]:
+        """The agent's chances, at any scale. Ask before `act`, which moves a memory on."""
+        answer = self.call("probabilities", observations.copy(), masks.copy(), turns=turns)
+        chances = as_floats(answer)
+        valid = chances.shape == masks.shape and ((chances >= 0) & (chances < np.inf)).all()
+        if not valid or not (chances * masks).any(axis=1).all():
+            raise InputError(
+                f"{self.name}.probabilities must return chances of shape {masks.shape}, "
+                f"with some for a legal action in each row, not {brief(answer)}"
+            )
+        return chances
 
     def decide(
         self, observations: Any, masks: Any, turns: Turns | None, **offered: Any

@@ -89,7 +89,7 @@ def soak(
     decisions: int,
     seed: int = 0,
     slots: int = SLOTS,
-    progress: Callable[[Totals], None] = lambda totals: None,
+    progress: Callable[[int], None] = lambda decisions: None,
 ) -> Totals:
     """Play at least `decisions` in whole games. Raise BrokenInvariant at the first fault."""
     decisions = whole_number("decisions", decisions, 1, 10**15)
@@ -98,8 +98,9 @@ def soak(
     while totals.decisions < decisions:
         rules = [random_rules(rng) for _ in range(slots)]
         batch = Batch(rules, seed=int(rng.integers(2**63)), restart=False)
-        _play_games(batch, min(decisions, totals.decisions + _DECISIONS_PER_DRAW), rng, totals)
+        before = totals.decisions
+        _play_games(batch, min(decisions, before + _DECISIONS_PER_DRAW), rng, totals)
         rule_sets.update(rules)
         totals.rule_sets = len(rule_sets)
-        progress(totals)
+        progress(totals.decisions - before)
     return totals

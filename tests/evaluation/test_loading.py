@@ -122,6 +122,17 @@ class Wavers:
         return masks.argmax(axis=1)
 
 
+class Muddled(Wavers):
+    def probabilities(self, observations, masks):
+        return np.arange(masks.shape[1])
+
+
+def test_argmax_refuses_probabilities_that_are_not_each_rows_own():
+    batch = Batch(size=4)
+    with pytest.raises(ValueError, match=r"Muddled\.probabilities must return"):
+        load_agent(f"{__name__}:Muddled+argmax").act(batch.observations, batch.masks)
+
+
 def test_argmax_makes_one_agent_play_its_likeliest_action():
     batch = Batch(size=64)
     arrays = batch.observations, batch.masks

@@ -178,3 +178,10 @@ def test_a_spreadsheet_may_have_saved_the_progress(text, encoding, tmp_path):
     (write_run(tmp_path / "run", 0, 0.1) / "progress.csv").write_bytes(text.encode(encoding))
     (setting,) = compare(tmp_path)["settings"]
     assert (setting["curve"][-1]["steps"], setting["mean_win_rate"]) == (1020, 0.55)
+
+
+def test_a_models_options_name_a_setting_one_by_one(tmp_path):
+    for width in (8, 16):
+        write_run(tmp_path / f"w{width}", 0, 0.5, model="attention", model_options={"width": width})
+    names = [each["name"] for each in compare(tmp_path)["settings"]]
+    assert names == ["model_options.width=8", "model_options.width=16"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dicetown_agents import evaluate, load_agent
-from dicetown_env import Rules
+from dicetown_env import InputError, Rules
 from dicetown_env.envs.starts import derived_seed
 from dicetown_train.cli import main
 from dicetown_train.recipes import parse_value
@@ -127,10 +127,15 @@ def test_what_can_mean_only_one_thing_is_accepted(key, typed, meant, tmp_path):
     assert not load_recipe(plain, {key.upper(): parse_value(typed.strip('"'))}).differences(clean)
 
 
-@pytest.mark.parametrize("typed", ["1,024", "1,536", "2,048, 512", "512,1,024"])
-def test_a_width_with_a_thousands_comma_is_not_read_as_two_layers(typed):
-    with pytest.raises(ValueError, match="one width"):
-        load_recipe("quick", {"ppo.layers": parse_value(typed)})
+@pytest.mark.parametrize("typed", ["1,024", "1,536", "2,048, 512", "512,1,024", "[500,000]"])
+def test_a_number_with_a_thousands_comma_is_not_read_as_two(typed, tmp_path, capsys):
+    with pytest.raises(InputError, match="one number or two"):
+        load_recipe("quick", {"ppo.layers": typed})
+    assert main(["sweep", "quick", "--vary", f"steps={typed.strip('[]')}", "--out", str(tmp_path)])
+    with pytest.raises(SystemExit):
+        main(["sweep", "quick", "--seeds", typed, "--out", str(tmp_path)])
+    assert capsys.readouterr().err.count("one number or two") == 2
+    assert parse_value("1, 536") == (1, 536)
     assert load_recipe("quick", {"ppo.layers": parse_value("64,512")}).ppo.layers == [64, 512]
 
 

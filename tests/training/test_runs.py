@@ -338,3 +338,12 @@ def test_an_opponents_fault_leaves_a_checkpoint(tmp_path, monkeypatch):
     with pytest.raises(KeyError, match="tired"):
         train(tiny(opponents="guests:Tires", steps=10**6, evaluation__every=10**6), tmp_path)
     assert RunFolder(tmp_path).load_checkpoint()[1].steps >= 512
+
+
+def test_a_run_that_only_python_can_resume_does_not_advise_the_command(tmp_path, capsys):
+    def interrupted(scores, winners):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny(reward=interrupted), tmp_path)
+    assert "To go on: call train again with resume=True" in capsys.readouterr().err

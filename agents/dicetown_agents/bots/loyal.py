@@ -8,6 +8,7 @@ import numpy as np
 from dicetown_agents.bots.scripted import Scripted
 from dicetown_agents.bots.styles import STYLES
 from dicetown_agents.protocol import Actions, Turns, checked_batch
+from dicetown_env import InputError
 from dicetown_env.batch import sample_decisions
 from dicetown_env.compiler import Array, as_record, compiled, scratch
 from dicetown_env.core.actions import ACTION_OF, Verb
@@ -17,7 +18,6 @@ from dicetown_env.core.state import EVENT_SIZE, MAX_PLAYERS
 from dicetown_env.device import Array2, Array3, Device, check_once, device_of, row_kernel
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_observation
 from dicetown_env.encoding.sight import SIGHT, Sight
-from dicetown_env.errors import InputError
 
 _TIE, _CHOOSE, _BRIBE, _STEAL = (
     DEALINGS.index(event) + 1 for event in (Event.TIE, Event.CHOOSE, Event.BRIBE, Event.STEAL)

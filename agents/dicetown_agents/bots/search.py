@@ -13,7 +13,7 @@ from dicetown_agents.bots.outlook import Outlook, appraise, cash, trick
 from dicetown_agents.bots.scripted import MIND, MIND_SIZE, Mind, Scripted, decide
 from dicetown_agents.bots.styles import Style
 from dicetown_agents.protocol import Actions, Turns, checked_batch
-from dicetown_env import Game
+from dicetown_env import Game, InputError
 from dicetown_env.checks import whole_number
 from dicetown_env.compiler import Array, as_record, compiled, kernel, scratch
 from dicetown_env.core import engine
@@ -30,7 +30,6 @@ from dicetown_env.core.worlds import deal_world
 from dicetown_env.device import device_of
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, look
 from dicetown_env.encoding.sight import SIGHT, Sight
-from dicetown_env.errors import InputError
 
 # What a point adds to the log-odds of winning, before the last round. With n rounds to play it
 # adds 1/n of this, as rivals wear a leader down. Rounded, like most of `_strength`, from

@@ -18,9 +18,8 @@ from dicetown_agents.browser.pages import play_page, replay_page
 from dicetown_agents.browser.replay import review
 from dicetown_agents.browser.sitting import AgentFailed, Sitting
 from dicetown_agents.text.options import Json
-from dicetown_env import Game
+from dicetown_env import Game, InputError
 from dicetown_env.checks import brief, known_keys, short_list, whole_number
-from dicetown_env.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 MAX_BODY_BYTES = 16_384

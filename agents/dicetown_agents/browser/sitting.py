@@ -14,11 +14,10 @@ from dicetown_agents.reviews.seating import seating_of
 from dicetown_agents.runner import Lineup, Runner, TurnCounter
 from dicetown_agents.search import Playouts, Question
 from dicetown_agents.text.options import Json, closed_bid, is_bidding, left_to_offer, prompt
-from dicetown_env import ACTION_NAMES, Batch, Game
-from dicetown_env.actions import action_index, illegal_action
+from dicetown_env import ACTION_NAMES, Batch, Game, InputError
+from dicetown_env.actions import action_index
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.compiler import Array
-from dicetown_env.errors import InputError
 from dicetown_env.render.narration import Narrator
 from dicetown_env.render.reading import View, board
 
@@ -40,12 +39,9 @@ def blaming(player: Player) -> Iterator[None]:
 
 
 def advice(player: Player, observations: Array, masks: Array, turns: Turns) -> str:
-    """What a player would do at one decision. The table hears nothing that it says."""
+    """What a player would do at one decision."""
     with blaming(player):
-        action = int(player.act(observations, masks.copy(), turns.heard_only(False))[0])
-        if action not in (legal := np.flatnonzero(masks[0])):
-            raise illegal_action(action, f"seat {turns.seats[0]}", legal)
-    return ACTION_NAMES[action]
+        return ACTION_NAMES[player.advise(observations, masks, turns)[0]]
 
 
 def dismiss(player: Player, counter: TurnCounter) -> None:

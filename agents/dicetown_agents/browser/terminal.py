@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dicetown_agents.browser.pages import guide_for
 from dicetown_agents.browser.sitting import Sitting, prompt_for, result
 from dicetown_agents.text.options import Json, is_bidding, left_in_words, parse_move
-from dicetown_env.errors import InputError
+from dicetown_env import InputError
 from dicetown_env.render.reading import View, board, elixirs_on_offer
 from dicetown_env.render.text import WIDTH, describe
 from dicetown_env.render.words import card_effect, card_title, seat_name

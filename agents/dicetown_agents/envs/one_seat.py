@@ -13,13 +13,12 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from dicetown_agents.envs.seats import Opponents, SeatOptions, Seats, Seeds, listing_options, shown
-from dicetown_env import Game, Rules
+from dicetown_env import Game, InputError, Rules
 from dicetown_env.actions import action_index
 from dicetown_env.checks import one_of, valid_seed
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import ACTIONS
 from dicetown_env.envs.base import no_game, observation_space
-from dicetown_env.errors import InputError
 from dicetown_env.render import RENDER_FPS, RENDER_MODES, close_window, render, valid_render_mode
 
 

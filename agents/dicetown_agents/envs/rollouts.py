@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dicetown_agents.protocol import Actions, Masks, Observations
+from dicetown_env import InputError
 from dicetown_env.checks import whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.device import Array1, Array2, device_of, row_kernel, to_host
-from dicetown_env.errors import InputError
 
 NO_ROW = -1
 

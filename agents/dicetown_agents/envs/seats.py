@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from dicetown_agents.envs.pool import Opponents, Pool
 from dicetown_agents.loading import agent_seed
 from dicetown_agents.runner import OVER, Lineup, Runner
-from dicetown_env import Batch, IllegalAction, Rules
+from dicetown_env import Batch, IllegalAction, InputError, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import brief, valid_seed, whole_number
 from dicetown_env.compiler import Array
@@ -27,7 +27,6 @@ from dicetown_env.envs.base import (
     stand_in,
 )
 from dicetown_env.envs.starts import SeedSequence, derived_seed, start_game
-from dicetown_env.errors import InputError
 from dicetown_env.render import render
 from dicetown_env.rewards import Reward, forfeit_reward
 from dicetown_env.rules import RuleOptions, valid_rules

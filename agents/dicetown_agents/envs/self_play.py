@@ -13,12 +13,11 @@ from dicetown_agents.loading import AgentSpec, agent_seed, load_player, refuse_h
 from dicetown_agents.protocol import Player
 from dicetown_agents.runner import OVER, Lineup, Runner, TurnCounter
 from dicetown_agents.skills import SKILLS, skill_of
-from dicetown_env import Batch, Rules
+from dicetown_env import Batch, InputError, Rules
 from dicetown_env.checks import flag, one_of, valid_seed, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.device import Device, device_of, kind_of, to_host
 from dicetown_env.envs.starts import derived_seed
-from dicetown_env.errors import InputError
 from dicetown_env.rewards import Reward
 
 __all__ = ["SELF", "Decisions", "Episodes", "Rollout", "SelfPlay"]

@@ -10,9 +10,9 @@ import numpy as np
 from dicetown_agents.envs.pool import EMPTY_SEAT, Pool
 from dicetown_agents.envs.rollouts import NO_ROW, Decisions, Episodes, Ragged, Rollout
 from dicetown_agents.runner import Runner
+from dicetown_env import InputError
 from dicetown_env.compiler import Array, Record, dtype_of, kernel
 from dicetown_env.device import HOST, Array1, Array2, Device, kind_of, row_kernel
-from dicetown_env.errors import InputError
 
 
 class _Row(Record):

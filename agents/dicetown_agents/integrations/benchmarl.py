@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from dicetown_agents.evaluation.suite import ALL_TASKS
-from dicetown_env import ACTION_NAMES, Rules
+from dicetown_env import ACTION_NAMES, InputError, Rules
 from dicetown_env.checks import one_of
 from dicetown_env.envs.starts import derived_seed
-from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.errors import needs_extra
 from dicetown_env.game import MAX_DECISIONS
 
 with needs_extra("benchmarl"):

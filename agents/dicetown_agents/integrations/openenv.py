@@ -12,10 +12,10 @@ from dicetown_agents.envs import OneSeatEnv
 from dicetown_agents.envs.seats import Opponents
 from dicetown_agents.text import PROMPT_VERSION, Question
 from dicetown_agents.text.options import listed_moves
-from dicetown_env import Rules
+from dicetown_env import InputError, Rules
 from dicetown_env.checks import whole_number
 from dicetown_env.envs.base import OutOfOrder
-from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.errors import needs_extra
 
 # OpenEnv imports three libraries that would report their use or look for updates.
 os.environ.setdefault("GRADIO_ANALYTICS_ENABLED", "False")

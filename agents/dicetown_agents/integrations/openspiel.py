@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.endgames.endgame import ENDGAMES, State, shipped_endgame, spelt_out
-from dicetown_env import ACTION_NAMES, OBSERVATION, Game, Rules
+from dicetown_env import ACTION_NAMES, OBSERVATION, Game, InputError, Rules
 from dicetown_env.checks import brief, one_of
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_PLAYERS, NOBODY
 from dicetown_env.envs.base import WAITING
-from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.errors import needs_extra
 from dicetown_env.events import event_from
 from dicetown_env.game import MAX_DECISIONS
 from dicetown_env.rules import valid_rules

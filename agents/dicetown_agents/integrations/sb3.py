@@ -9,10 +9,10 @@ from gymnasium.vector import AutoresetMode
 
 from dicetown_agents.envs.one_seat import AgainstOpponents
 from dicetown_agents.envs.seats import Opponents, SeatOptions, Seats, listing_options, shown
-from dicetown_env import ACTION_NAMES, Rules
+from dicetown_env import ACTION_NAMES, InputError, Rules
 from dicetown_env.compiler import Array
 from dicetown_env.envs.base import observation_space
-from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.errors import needs_extra
 from dicetown_env.render import RENDER_FPS, valid_render_mode
 
 with needs_extra("train"):

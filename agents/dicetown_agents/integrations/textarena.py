@@ -8,9 +8,9 @@ from typing import Any
 
 from dicetown_agents.text import PROMPT_VERSION, Question
 from dicetown_agents.text.question import Usage
-from dicetown_env import Game, Rules
+from dicetown_env import Game, InputError, Rules
 from dicetown_env.envs.base import OutOfOrder, no_game
-from dicetown_env.errors import InputError, needs_extra
+from dicetown_env.errors import needs_extra
 from dicetown_env.render.text import describe
 
 with needs_extra("textarena"):

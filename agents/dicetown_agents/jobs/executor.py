@@ -15,8 +15,8 @@ import loky
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
+from dicetown_env import InputError
 from dicetown_env.checks import whole_number
-from dicetown_env.errors import InputError
 
 MAX_WORKERS = 1024
 _START_SECONDS = 3.0  # What a worker spends on imports and on loading the compiled game.

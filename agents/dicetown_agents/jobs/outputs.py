@@ -12,8 +12,8 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
+from dicetown_env import InputError
 from dicetown_env.checks import flag
-from dicetown_env.errors import InputError
 from dicetown_env.files import user_path
 
 INDEX = "games.csv"

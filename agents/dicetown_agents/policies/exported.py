@@ -21,9 +21,8 @@ from dicetown_agents.policies.interface import (
     ModelInterface,
     tensors,
 )
-from dicetown_env import OBSERVATION, STATE
+from dicetown_env import OBSERVATION, STATE, InputError
 from dicetown_env.compiler import Array
-from dicetown_env.errors import InputError
 
 EXPORT_FORMAT = 2
 _KIND, _METADATA = "Dice Town exported policy", "dicetown.json"

@@ -16,10 +16,9 @@ from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.policies.policy import Policy
 from dicetown_agents.protocol import Agent
 from dicetown_agents.skills import Handover
-from dicetown_env import OBSERVATION, Rules
+from dicetown_env import OBSERVATION, InputError, Rules
 from dicetown_env.checks import brief, one_of
 from dicetown_env.compiler import Array
-from dicetown_env.errors import InputError
 from dicetown_env.files import write_atomically
 
 POLICY_FORMAT = 1

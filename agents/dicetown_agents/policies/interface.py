@@ -18,11 +18,10 @@ from torch import Tensor, nn
 from dicetown_agents.policies.features import LegalActions, action_stakes, describe, legal_actions
 from dicetown_agents.policies.scoring import CRITICS
 from dicetown_agents.protocol import Masks, Observations
-from dicetown_env import ACTION_NAMES, EVENT_SIZE, Batch
+from dicetown_env import ACTION_NAMES, EVENT_SIZE, Batch, InputError
 from dicetown_env.checks import brief, did_you_mean, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.device import device_of
-from dicetown_env.errors import InputError
 from dicetown_env.events import valid_history
 
 Model = Callable[..., Any]

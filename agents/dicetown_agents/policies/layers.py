@@ -14,10 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from dicetown_env import InputError
 from dicetown_env.compiler import COMPILING, Array, aligned_zeros, kernel, scratch
 from dicetown_env.compiler.vectors import address
 from dicetown_env.device import HOST, device_of
-from dicetown_env.errors import InputError
 
 TILE = 32  # Outputs that are summed together, in vector registers.
 _ROWS = 64  # Rows that use a tile of weights while it is in the nearest cache.

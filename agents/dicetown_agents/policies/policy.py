@@ -104,7 +104,6 @@ class Likeliest:
         self.history_length = player.history_length
 
     def act(self, observations: Array, masks: Array, turns: Turns | None = None) -> Actions:
-        legal = masks != 0
-        chances = self._player.call("probabilities", observations.copy(), masks.copy(), turns=turns)
-        self._player.act(observations, masks, turns and turns.heard_only(False))  # For its memory.
-        return np.where(legal, chances, -1).argmax(axis=1)
+        chances = self._player.probabilities(observations, masks, turns)
+        self._player.advise(observations, masks, turns)  # For its memory.
+        return (chances * masks).argmax(axis=1)

@@ -25,9 +25,8 @@ from torch import Tensor, nn
 from dicetown_agents.policies.files import read_whole
 from dicetown_agents.policies.scoring import NotFinite
 from dicetown_agents.policies.torch_agent import TorchAgent
-from dicetown_env import ACTION_NAMES, OBSERVATION
+from dicetown_env import ACTION_NAMES, OBSERVATION, InputError
 from dicetown_env.device import to_host
-from dicetown_env.errors import InputError
 
 # Playing needs none of these. Their code may be gone, a seed would reseed the process's
 # generators, and many envs would size a huge buffer.

@@ -21,12 +21,12 @@ from dicetown_agents.policies.features import (
 )
 from dicetown_agents.policies.features.actions import CRITIC_FEATURES
 from dicetown_agents.policies.layers import TILE
+from dicetown_env import InputError
 from dicetown_env.batch import sample_decisions
 from dicetown_env.compiler import Array, as_record, float_span, inlined, scratch, summing
 from dicetown_env.core.luck import scramble
 from dicetown_env.core.state import MAX_LEGAL
 from dicetown_env.device import Array1, Array2, Device, check_once, device_of, row_kernel
-from dicetown_env.errors import InputError
 
 _UNIT = 2.0**-53
 CRITICS = 2

@@ -22,11 +22,10 @@ from dicetown_agents.policies.shipped import by_weight
 from dicetown_agents.policies.values import unless_over, win_reward, with_masks
 from dicetown_agents.protocol import Actions, Agent, Turns, checked_batch
 from dicetown_agents.skills import SKILLS, skill_of
-from dicetown_env import STATE, Rules
+from dicetown_env import STATE, InputError, Rules
 from dicetown_env.checks import whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.device import HOST, Device, device_of
-from dicetown_env.errors import InputError
 from dicetown_env.files import user_path, write_atomically
 
 _FREE = -(2**63)  # In place of an id.

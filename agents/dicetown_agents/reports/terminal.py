@@ -78,6 +78,38 @@ def best_response(data: Data) -> Iterator[Block]:
     yield f"Win rate {sheets.with_interval(final)} on fresh games; {sheets.level(final)}"
 
 
+def exploitability(data: Data) -> Iterator[Block]:
+    def points(*gains: float) -> str:
+        return " ".join(sheets.number(100 * gain) for gain in gains)
+
+    endgames = data["endgames"]
+    skills = [each["skill"] for each in endgames.values()]
+    rows = [[skill, str(skills.count(skill)), points(g)] for skill, g in data["skills"].items()]
+    yield Sheet("Skill", ["Endgames", "Gain"], rows)
+    rows = [[n, points(endgames[n]["gain"]), points(*endgames[n]["seats"])] for n in data["worst"]]
+    yield Sheet("Most is lost in", ["Gain", "By seat"], rows)
+    taken = "its probabilities" if data["by_probabilities"] else "its one choice, with fixed luck"
+    yield (
+        f"An exact best response to {data['agent']} gains {points(data['gain'])} percentage "
+        f"points of win rate, averaged over {len(endgames)} endgames and their seats."
+    )
+    yield f"The agent was taken at {taken}. Nothing was sampled."
+
+
+def sweep(rows: Sequence[Data], recipe: str) -> Sheet:
+    columns, lines = ["Mean win rate", "Worst seed", "Best seed", "Seconds"], []
+    for row in rows:
+        label = "\n".join(f"{key}={value}" for key, value in row["setting"].items()) or recipe
+        figures = ["failed"] * len(columns)
+        if row["mean_win_rate"] is not None:
+            rates = (percent(row[key]) for key in ("mean_win_rate", "lowest", "highest"))
+            figures = [*rates, f"{row['mean_seconds']:.0f}"]
+        if failed := [str(run["seed"]) for run in row["runs"] if not run["games"]]:
+            label += f"\n(failed: seed {', '.join(failed)})"
+        lines.append([label, *figures])
+    return Sheet("Setting", columns, lines)
+
+
 def comparison(data: Data) -> Iterator[Block]:
     def span(each: Data, as_change: bool = False) -> str:
         return sheets.span(each["interval"], as_change) if each["interval"] else "too few seeds"

@@ -18,9 +18,8 @@ from dicetown_agents.reviews import JUDGE, GameReview, judge_seat, remarks
 from dicetown_agents.reviews.seating import Seating, seating_of
 from dicetown_agents.reviews.verdicts import REVIEW_SKILLS, Value, Verdict
 from dicetown_agents.statistics import Estimate, sample_mean
-from dicetown_env import Game, __version__
+from dicetown_env import Game, InputError, __version__
 from dicetown_env.checks import brief, flag, valid_seed, whole_number
-from dicetown_env.errors import InputError
 from dicetown_env.files import read_json, user_path
 
 FORMAT = 1

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from dicetown_agents.protocol import Player
+from dicetown_env import InputError
 from dicetown_env.checks import brief, short_list, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.core.state import MAX_PLAYERS
-from dicetown_env.errors import InputError
 
 
 class Lineup:

@@ -9,7 +9,7 @@ from dicetown_agents.bots.baselines import Greedy, Random, play_greedily
 from dicetown_agents.protocol import Masks, Observations, Player, Turns
 from dicetown_agents.runner import kernels
 from dicetown_agents.runner.kernels import OVER
-from dicetown_env import Batch, Game
+from dicetown_env import Batch, Game, InputError
 from dicetown_env.actions import illegal_action
 from dicetown_env.batch import sample_rules
 from dicetown_env.compiler import Array
@@ -17,7 +17,6 @@ from dicetown_env.core.actions import WAIT
 from dicetown_env.core.scoring import SOURCES
 from dicetown_env.core.state import MAX_PLAYERS, NOBODY
 from dicetown_env.device import HOST, Device, check_once, device_of, to_host
-from dicetown_env.errors import InputError
 from dicetown_env.events import valid_history
 
 _FIRST_ROOM = 512  # Moves a game. It doubles when one runs longer.

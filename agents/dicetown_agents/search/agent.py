@@ -13,11 +13,10 @@ from dicetown_agents.protocol import Actions, Masks, Observations, Player, Turns
 from dicetown_agents.search.critic import Critic
 from dicetown_agents.search.playouts import Playouts, Question
 from dicetown_agents.search.race import Bid, Race, prior_of, utility
-from dicetown_env.actions import illegal_action
+from dicetown_env import InputError
 from dicetown_env.checks import brief, whole_number
 from dicetown_env.compiler import Array
 from dicetown_env.core.actions import VERB_OF, Verb
-from dicetown_env.errors import InputError
 
 DEFAULT_BUDGET = 500
 NOT_SEARCHABLE = "+search cannot go on top of another +search, nor of a language model"
@@ -105,22 +104,9 @@ class SearchAgent:
 
     def _odds(self, observations: Observations, masks: Masks, turns: Turns) -> Array:
         """How likely the policy finds each action, at any scale."""
-        player, odds = self._player, None
-        if hasattr(self.policy, "probabilities"):  # Before `act`, which moves a memory on.
-            answer = player.call("probabilities", observations.copy(), masks.copy(), turns=turns)
-            odds = np.asarray(answer, float)
-            chances = odds.shape == masks.shape and ((odds >= 0) & (odds < np.inf)).all()
-            if not chances or not (odds * masks).any(axis=1).all():
-                raise InputError(
-                    f"{player.name}.probabilities must return chances of shape {masks.shape}, "
-                    f"with some for a legal action in each row, not {brief(answer)}"
-                )
-        actions = player.act(observations.copy(), masks.copy(), turns.heard_only(False))
-        chosen = np.arange(masks.shape[1]) == actions[:, None]
-        legal = (chosen & (masks != 0)).any(axis=1)
-        if not legal.all():
-            row = legal.argmin()
-            raise illegal_action(actions[row].item(), player.name, np.flatnonzero(masks[row]))
+        player, samples = self._player, hasattr(self.policy, "probabilities")
+        odds = player.probabilities(observations, masks, turns) if samples else None
+        chosen = np.arange(masks.shape[1]) == player.advise(observations, masks, turns)[:, None]
         return (np.maximum(chosen, _OTHER_MOVES) if odds is None else odds) * masks
 
     def forget(self, ids: Array) -> None:

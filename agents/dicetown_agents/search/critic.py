@@ -12,12 +12,11 @@ from dicetown_agents.policies.policy import Policy
 from dicetown_agents.policies.scoring import EARNING, WINNING, action_and_state_values
 from dicetown_agents.policies.shipped import POLICIES, STRONGEST
 from dicetown_agents.protocol import Observations, checked_batch
-from dicetown_env import OBSERVATION
+from dicetown_env import OBSERVATION, InputError
 from dicetown_env.checks import brief
 from dicetown_env.compiler import Array
 from dicetown_env.core.cards import DEED_CARDS, HAND_CARDS, WORTH
 from dicetown_env.encoding.rewards import POINTS_PER_REWARD
-from dicetown_env.errors import InputError
 
 
 @cache

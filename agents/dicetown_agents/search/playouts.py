@@ -12,7 +12,7 @@ from dicetown_agents.protocol import Masks, Observations, Player, Turns
 from dicetown_agents.runner import Runner
 from dicetown_agents.search.beliefs import Beliefs
 from dicetown_agents.search.critic import Critic, champion
-from dicetown_env import Batch, Game, Rules
+from dicetown_env import Batch, Game, InputError, Rules
 from dicetown_env.actions import illegal_action
 from dicetown_env.checks import valid_seed, whole_number
 from dicetown_env.compiler import Array, compiled, kernel, records
@@ -20,7 +20,6 @@ from dicetown_env.core.actions import WAIT, is_legal
 from dicetown_env.core.agenda import Decision
 from dicetown_env.core.luck import derive
 from dicetown_env.core.state import MAX_PLAYERS, NOBODY, TABLE, Table, table_in
-from dicetown_env.errors import InputError
 
 Option = int | tuple[int, ...]  # An action, or the actions of a whole bid.
 

@@ -19,9 +19,8 @@ from dicetown_agents.text.client import CONCURRENCY, HANG_UP, ChatModel, ServerE
 from dicetown_agents.text.options import is_bidding, left_to_offer
 from dicetown_agents.text.prompts import PROMPT_VERSION
 from dicetown_agents.text.question import Move, Question, Reply, Usage
-from dicetown_env import ACTION_INDEX
+from dicetown_env import ACTION_INDEX, InputError
 from dicetown_env.checks import brief, flag, one_of, whole_number
-from dicetown_env.errors import InputError
 from dicetown_env.files import user_path
 
 ON_BAD_REPLY = ("random", "stop")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from dicetown_agents.text import prompts
 from dicetown_agents.text.options import is_bidding, left_to_offer, listed_moves, parse_move
-from dicetown_env.errors import InputError
+from dicetown_env import InputError
 from dicetown_env.events import MAX_LETTERS, TALKING
 from dicetown_env.render.narration import Event
 from dicetown_env.render.reading import View

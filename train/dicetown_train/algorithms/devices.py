@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 
 import torch
 
-from dicetown_env.errors import InputError
+from dicetown_env import InputError
 from dicetown_train.recipes.recipe import Recipe
 
 

@@ -13,7 +13,8 @@ from dicetown_agents.protocol import Player
 from dicetown_env.compiler import Array
 from dicetown_env.device import to_host
 from dicetown_train.algorithms import Figures
-from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.values import SELF, SNAPSHOTS
 
 EXPLOITERS = "exploiters"
 _MEMORY = 0.95  # What is left of the results so far, at each update.

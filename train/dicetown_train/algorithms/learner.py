@@ -18,9 +18,9 @@ from dicetown_agents.policies.files import read_policy, save_policy, with_partne
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.policies.networks import NETWORKS
 from dicetown_agents.policies.torch_agent import TorchAgent
+from dicetown_env import InputError
 from dicetown_env.device import kind_of
 from dicetown_env.envs.starts import derived_seed, seeded
-from dicetown_env.errors import InputError
 from dicetown_train.algorithms import Diverged, Figures, Update
 from dicetown_train.algorithms.checkpoints import Checkpoint, Progress, on_host, under
 from dicetown_train.algorithms.devices import resolve_device
@@ -30,7 +30,8 @@ from dicetown_train.algorithms.peers import ALONE, Peers
 from dicetown_train.algorithms.ppo import PpoTrainer
 from dicetown_train.models import build_model
 from dicetown_train.models.hands import widened
-from dicetown_train.recipes.recipe import SNAPSHOTS, LeagueSettings, Recipe
+from dicetown_train.recipes.recipe import LeagueSettings, Recipe
+from dicetown_train.recipes.values import SNAPSHOTS
 
 _STORED_AS = {SNAPSHOTS: "snapshot", EXPLOITERS: "exploiter"}  # In a checkpoint, with its place.
 

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from dicetown_agents.policies.exported import export
 from dicetown_agents.policies.interface import BY_ACTION, ModelInterface, tensors
-from dicetown_env.errors import InputError
+from dicetown_env import InputError
 from dicetown_train.algorithms.ppo import as_in_play
-from dicetown_train.recipes.recipe import Recipe, model_name
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.values import model_name
 
 _ROWS = 5
 

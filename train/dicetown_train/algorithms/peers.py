@@ -18,8 +18,8 @@ from torch import Tensor, distributed
 from torch.distributed import FileStore  # type: ignore[attr-defined]
 
 from dicetown_agents.jobs.executor import Workers, result
+from dicetown_env import InputError
 from dicetown_env.checks import typed_int
-from dicetown_env.errors import InputError
 
 _SECONDS_TO_EXPLAIN = 5
 

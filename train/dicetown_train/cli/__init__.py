@@ -14,8 +14,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO
 
-from dicetown_env import __version__
-from dicetown_env.errors import InputError, MissingExtra
+from dicetown_env import InputError, __version__
+from dicetown_env.errors import MissingExtra
 from dicetown_train.runs.console import Interrupts
 
 _CLOSED_PIPE = 141  # What a shell reports for a program that SIGPIPE has ended.

@@ -13,12 +13,10 @@ from contextlib import redirect_stdout
 
 from dicetown_agents.reports.sheets import Sheet
 from dicetown_agents.reports.terminal import print_sheet, print_text
-from dicetown_env import dicetown_v0
-from dicetown_env.checks import typed_int
+from dicetown_env import InputError, dicetown_v0
 from dicetown_env.device import find_device
-from dicetown_env.errors import InputError
 from dicetown_train import bench
-from dicetown_train.cli.flags import add_rule_flags, rules_from
+from dicetown_train.cli.flags import NUMBER, add_rule_flags, rules_from
 
 _OURS, _PEER = "env()", "tictactoe_v3.env()"
 
@@ -26,7 +24,7 @@ _OURS, _PEER = "env()", "tictactoe_v3.env()"
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seconds", type=float, default=1.5, help="for each loop (default 1.5)")
-    add("--seed", type=typed_int, default=0, metavar="N", help="fixes the games played (default 0)")
+    add("--seed", **NUMBER, default=0, help="fixes the games played (default 0)")
     add("--device", help="also time a Batch of tensors on cuda, cuda:N or cpu")
     add("--json", action="store_true", help="print one JSON object and nothing else")
     add_rule_flags(parser)

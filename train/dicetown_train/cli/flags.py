@@ -18,11 +18,10 @@ from dicetown_agents.protocol import Player
 from dicetown_agents.text import ChatModel, TextAgent, Transcript
 from dicetown_agents.text.agent import ON_BAD_REPLY
 from dicetown_agents.text.client import CONCURRENCY, KEY_HELP, TIMEOUT, names_a_model
-from dicetown_env import Rules
+from dicetown_env import InputError, Rules
 from dicetown_env.checks import brief, printable, typed_int, typed_word
-from dicetown_env.errors import InputError
 from dicetown_env.rules import BRIBERY_MODES, EDITIONS, OPTIONS
-from dicetown_train.recipes import parse_value
+from dicetown_train.recipes import parse_value, refuse_thousands
 from dicetown_train.runs.console import say
 
 Workers = int | Executor | None
@@ -43,6 +42,7 @@ class Words(argparse.Action):
     def __call__(self, _: Any, args: argparse.Namespace, words: Any, flag: Any = None) -> None:
         typed = " ".join(words).strip("[]() ").replace(",", " ").split()
         try:
+            refuse_thousands(" ".join(words))
             setattr(args, self.dest, [*map(self.read, typed)])
         except InputError as error:
             raise argparse.ArgumentError(self, str(error)) from None

@@ -20,7 +20,7 @@ from dicetown_agents.protocol import Player
 from dicetown_agents.reports import terminal
 from dicetown_agents.reports.sheets import Block, Data, rule_words
 from dicetown_agents.reviews.review import REVIEW_GAMES
-from dicetown_env.errors import InputError
+from dicetown_env import InputError
 from dicetown_env.files import user_path, write_atomically
 from dicetown_train.cli import flags, prints_sent_to_stderr
 from dicetown_train.cli.compile import compiling_ahead
@@ -43,14 +43,14 @@ _WEIGHTED = re.compile(
 )
 
 
-def add_opponents_flag(parser: argparse.ArgumentParser) -> None:
+def add_opponents_flag(parser: argparse.ArgumentParser, default: str = "greedy") -> None:
     parser.add_argument(
         "--opponents",
         nargs="+",
-        default=["greedy"],
+        default=[default],
         metavar="AGENT",
         help="one kind, or one for each other seat, clockwise, or a mixture as in "
-        "thief=0.7 miner=0.3 (default greedy)",
+        f"thief=0.7 miner=0.3 (default {default})",
     )
 
 

@@ -15,12 +15,11 @@ from dicetown_agents.loading import agent_name, load_player
 from dicetown_agents.policies.shipped import STRONGEST
 from dicetown_agents.protocol import Player
 from dicetown_agents.reviews import JUDGE
-from dicetown_env import Game
-from dicetown_env.checks import typed_int
+from dicetown_env import Game, InputError
 from dicetown_env.core.state import MAX_PLAYERS
-from dicetown_env.errors import InputError
 from dicetown_env.files import write_atomically
 from dicetown_train.cli.flags import (
+    NUMBER,
     add_browser_flags,
     add_llm_flags,
     add_rule_flags,
@@ -28,27 +27,19 @@ from dicetown_train.cli.flags import (
     transcript_told,
     with_llm_flags,
 )
-from dicetown_train.cli.judging import weighted
+from dicetown_train.cli.judging import add_opponents_flag, weighted
 from dicetown_train.cli.review import print_review
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--opponents",
-        nargs="+",
-        default=[STRONGEST],
-        metavar="AGENT",
-        help="one for all other seats, or one each, clockwise, or a mixture as in "
-        f"thief=0.7 miner=0.3 (default {STRONGEST})",
-    )
-    parser.add_argument("--seat", type=typed_int, default=0, metavar="N", help="yours (default 0)")
-    parser.add_argument("--seed", type=typed_int, metavar="N", help="default: a new game each time")
-    parser.add_argument(
-        "--hint", default=JUDGE, metavar="AGENT", help="who advises (default %(default)s)"
-    )
-    parser.add_argument("--terminal", action="store_true", help="play in text")
-    parser.add_argument("--save", metavar="FILE", help="with --terminal, write the record there")
-    parser.add_argument("--overwrite", action="store_true", help="let --save replace a file")
+    add = parser.add_argument
+    add_opponents_flag(parser, STRONGEST)
+    add("--seat", **NUMBER, default=0, help="yours (default 0)")
+    add("--seed", **NUMBER, help="default: a new game each time")
+    add("--hint", default=JUDGE, metavar="AGENT", help="who advises (default %(default)s)")
+    add("--terminal", action="store_true", help="play in text")
+    add("--save", metavar="FILE", help="with --terminal, write the record there")
+    add("--overwrite", action="store_true", help="let --save replace a file")
     add_browser_flags(parser)
     add_llm_flags(parser)
     add_rule_flags(parser)

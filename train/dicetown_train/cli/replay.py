@@ -13,10 +13,11 @@ from dicetown_agents.jobs.outputs import file_to_write
 from dicetown_agents.loading import load_player
 from dicetown_agents.reviews import JUDGE
 from dicetown_agents.reviews.review import read_game, review
+from dicetown_env import InputError
 from dicetown_env.checks import typed_int, whole_number
-from dicetown_env.errors import InputError
 from dicetown_env.files import write_atomically
 from dicetown_train.cli.flags import (
+    NUMBER,
     add_browser_flags,
     add_llm_flags,
     transcript_told,
@@ -26,28 +27,19 @@ from dicetown_train.cli.review import add_played_by
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a game's record, as JSON")
-    parser.add_argument(
-        "--policy",
-        default=JUDGE,
-        metavar="AGENT",
-        help="whose probabilities and values to show (default %(default)s)",
-    )
-    parser.add_argument(
-        "--seat",
-        type=typed_int,
-        metavar="N",
-        help="whose decisions to review, and view to open (default: the agent under test, or all)",
-    )
-    parser.add_argument(
-        "--at", type=typed_int, default=0, metavar="INDEX", help="start at this action"
-    )
-    parser.add_argument("--no-review", action="store_true", help="save the seconds that it takes")
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a game's record, as JSON")
+    about = "whose probabilities and values to show (default %(default)s)"
+    add("--policy", default=JUDGE, metavar="AGENT", help=about)
+    about = "whose decisions to review, and view to open (default: the agent under test, or all)"
+    add("--seat", **NUMBER, help=about)
+    add("--at", type=typed_int, default=0, metavar="INDEX", help="start at this action")
+    add("--no-review", action="store_true", help="save the seconds that it takes")
     add_played_by(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--html", metavar="OUT", help="write one self-contained page")
     output.add_argument("--terminal", action="store_true", help="print the game as a story")
-    parser.add_argument("--overwrite", action="store_true", help="let --html replace a file")
+    add("--overwrite", action="store_true", help="let --html replace a file")
     add_browser_flags(parser)
     add_llm_flags(parser)
 

@@ -17,25 +17,19 @@ from dicetown_agents.reports.sheets import Data
 from dicetown_agents.reports.terminal import print_sheet, print_text
 from dicetown_agents.reviews import remarks
 from dicetown_agents.reviews.review import REVIEW_GAMES, by_seat, read_game
-from dicetown_env.checks import typed_int, whole_number
-from dicetown_train.cli.flags import add_worker_flags, workers_from
+from dicetown_env.checks import whole_number
+from dicetown_train.cli.flags import NUMBER, add_worker_flags, workers_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("records", nargs="+", metavar="RECORD", help="a game's record, or a folder of saved games")
     whose = parser.add_mutually_exclusive_group().add_argument
-    whose("--seat", type=typed_int, metavar="N", help="default: the agent under test, or you")
+    whose("--seat", **NUMBER, help="default: the agent under test, or you")
     whose("--agent", metavar="NAME", help="the seat of the agent that the record names so")
     add_played_by(parser)
-    add(
-        "--games",
-        type=typed_int,
-        default=REVIEW_GAMES,
-        metavar="N",
-        help="how many to review of a folder (default %(default)s)",
-    )
-    add("--seed", type=typed_int, default=0, metavar="N", help="fixes the playouts (default 0)")
+    add("--games", **NUMBER, default=REVIEW_GAMES, help="of each folder (default %(default)s)")
+    add("--seed", **NUMBER, default=0, help="fixes the playouts (default 0)")
     add("--json", action="store_true", help="print one JSON object, with every decision")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")
 

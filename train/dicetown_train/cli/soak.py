@@ -10,31 +10,21 @@ import dataclasses
 import json
 import sys
 
-from rich.console import Console
-from rich.progress import Progress
-
-from dicetown_env.checks import typed_int
+from dicetown_agents.jobs.executor import progress_bar
 from dicetown_env.soak import BrokenInvariant, soak
+from dicetown_train.cli.flags import NUMBER
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--decisions", type=typed_int, default=100_000_000, metavar="N", help="default 100 million"
-    )
-    parser.add_argument("--seed", type=typed_int, default=0, help="default 0")
+    parser.add_argument("--decisions", **NUMBER, default=100_000_000, help="default 100 million")
+    parser.add_argument("--seed", **NUMBER, default=0, help="default 0")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(args: argparse.Namespace) -> None:
-    console = Console(stderr=True)
     try:
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Soaking", total=args.decisions)
-            totals = soak(
-                args.decisions,
-                args.seed,
-                progress=lambda so_far: bar.update(task, completed=so_far.decisions),
-            )
+        with progress_bar("Soaking", args.decisions, sys.stderr.isatty()) as advance:
+            totals = soak(args.decisions, args.seed, progress=advance)
     except BrokenInvariant as error:
         sys.exit(f"dicetown: fault found: {error}")
     if args.json:

@@ -10,12 +10,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-from dicetown_agents.reports.sheets import Sheet, percent
-from dicetown_agents.reports.terminal import print_sheet, print_text
-from dicetown_env.checks import squashed, typed_int
+from dicetown_agents.reports import terminal
+from dicetown_env.checks import squashed
 from dicetown_env.errors import InputError, needs_extra
 from dicetown_train.cli import prints_sent_to_stderr
-from dicetown_train.cli.flags import Numbers, add_worker_flags, workers_from
+from dicetown_train.cli.flags import NUMBER, Numbers, add_worker_flags, workers_from
 from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from, split_setting
 from dicetown_train.recipes import parse_value
 from dicetown_train.runs.console import command, say
@@ -32,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("config", metavar="CONFIG", help="a TOML file or a shipped name")
     add("--seeds", nargs="+", action=Numbers, metavar="N", help="default 0 1 2")
     add("--vary", action="append", default=[], metavar="KEY=A,B", help="values to try")
-    add("--games", type=typed_int, metavar="N", help="to judge a run (default 2000)")
+    add("--games", **NUMBER, help="to judge a run (default 2000)")
     add_worker_flags(parser, "runs at a time (default 1; with --ray, one a core)")
     add_recipe_flags(parser)
 
@@ -66,23 +65,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps({"out": str(out), "settings": rows}))
     else:
-        _show(rows, args.config, out)
+        games = max(run["games"] or 0 for row in rows for run in row["runs"])
+        where = f"{games:,} games a run. Each run's interval is in {out / 'summary.csv'}"
+        terminal.print_all([terminal.sweep(rows, args.config), where if games else ""])
     if failed := [Path(run["out"]).name for row in rows for run in row["runs"] if not run["games"]]:
         raise InputError(f"these runs failed: {', '.join(failed)}")
-
-
-def _show(rows: list[dict[str, Any]], name: str, out: Path) -> None:
-    columns = ["Mean win rate", "Worst seed", "Best seed", "Seconds"]
-    lines = []
-    for row in rows:
-        label = "\n".join(f"{key}={value}" for key, value in row["setting"].items()) or name
-        figures = ["failed"] * len(columns)
-        if row["mean_win_rate"] is not None:
-            rates = (percent(row[key]) for key in ("mean_win_rate", "lowest", "highest"))
-            figures = [*rates, f"{row['mean_seconds']:.0f}"]
-        if failed := [str(run["seed"]) for run in row["runs"] if not run["games"]]:
-            label += f"\n(failed: seed {', '.join(failed)})"
-        lines.append([label, *figures])
-    print_sheet(Sheet("Setting", columns, lines))
-    if games := max(run["games"] or 0 for row in rows for run in row["runs"]):
-        print_text(f"\n{games:,} games a run. Each run's interval is in {out / 'summary.csv'}")

@@ -13,11 +13,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from dicetown_env.checks import typed_int
 from dicetown_env.errors import InputError, needs_extra
 from dicetown_env.files import user_path
 from dicetown_train.cli import prints_sent_to_stderr
-from dicetown_train.cli.flags import add_rule_flags, given_options
+from dicetown_train.cli.flags import NUMBER, add_rule_flags, given_options
 from dicetown_train.recipes import parse_value
 
 
@@ -32,7 +31,7 @@ def add_recipe_flags(parser: argparse.ArgumentParser) -> None:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file or a shipped name")
-    parser.add_argument("--seed", type=typed_int, metavar="N", help="override the recipe's seed")
+    parser.add_argument("--seed", **NUMBER, help="override the recipe's seed")
     add_recipe_flags(parser)
 
 

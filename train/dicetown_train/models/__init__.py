@@ -6,12 +6,12 @@ from typing import Any
 from torch import nn
 
 from dicetown_agents.loading import imported
-from dicetown_env import ACTION_NAMES, OBSERVATION
-from dicetown_env.errors import InputError
+from dicetown_env import ACTION_NAMES, OBSERVATION, InputError
 from dicetown_train.models.attention import Attention
 from dicetown_train.models.hands import Hands, HandsV1
 from dicetown_train.models.plain import Lstm, Mlp
-from dicetown_train.recipes.recipe import Recipe, model_name
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.values import model_name
 
 MODELS = {"hands": Hands, "hands-v1": HandsV1, "mlp": Mlp, "lstm": Lstm, "attention": Attention}
 

@@ -10,11 +10,12 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
+from dicetown_env import InputError
 from dicetown_env.checks import brief, did_you_mean, squashed, typed_word
-from dicetown_env.errors import InputError
 from dicetown_env.files import read_bytes
 from dicetown_env.rules import OPTIONS
-from dicetown_train.recipes.recipe import BACKSLASHES, Recipe, Section
+from dicetown_train.recipes.recipe import Recipe, Section
+from dicetown_train.recipes.values import BACKSLASHES
 
 MAX_RECIPE_BYTES = 2**18
 _MOST_DOTS = 200  # In a line. tomllib's memory grows with the square of a key's parts.

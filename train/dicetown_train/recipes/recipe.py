@@ -1,141 +1,42 @@
 """Recipes: everything that a training run depends on, checked before any work starts."""
 
 import json
-import os
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 import numpy as np
-import tomli_w
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
-    PlainSerializer,
-    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
-from dicetown_agents.bots import BOTS
-from dicetown_agents.loading import IMPORT_PATH, NAMES, agent_name, imported, without_search
-from dicetown_agents.policies.shipped import HELD_OUT
+from dicetown_agents.loading import IMPORT_PATH, imported
 from dicetown_agents.runner import Lineup
-from dicetown_env import Rules
-from dicetown_env.checks import brief, did_you_mean, one_of, typed_word
-from dicetown_env.errors import InputError
-from dicetown_env.rewards import valid_reward
-from dicetown_train.recipes import parse_value
-
-SELF, SNAPSHOTS = "self", "snapshots"
-BACKSLASHES = "A path with backslashes needs single quotes, as in 'C:\\runs\\mine', or slashes"
-_PLAYED_WITHOUT_TORCH = ("hands", "hands-v1")
-SHIPPED_MODELS = (*_PLAYED_WITHOUT_TORCH, "mlp", "lstm", "attention")
-
-
-def _word(value: Any) -> Any:
-    return typed_word(value) if isinstance(value, str) else value
-
-
-def _path_as_text(value: Any) -> Any:
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
-
-
-def _listed(value: Any) -> Any:
-    return str(value).replace(",", " ").split() if isinstance(value, str | int) else value
-
-
-def _widths(value: Any) -> Any:
-    typed = ",".join(map(str, value)) if isinstance(value, tuple) else value
-    if isinstance(typed, str) and (found := re.search(r"\b([1-4]),(\d{3})\b", typed)):
-        raise InputError(f"ppo.layers: is {found[0]} one width? Write it as {found[1]}{found[2]}")
-    return _listed(value)
-
-
-def _unquoted(value: Any) -> Any:
-    return parse_value(value.strip()) if isinstance(value, str) and len(value) < 100 else value
-
-
-def _rule_option(value: Any) -> Any:
-    return [*map(_unquoted, value)] if isinstance(value, list) else _unquoted(value)
-
-
-def _agent_name(name: str) -> str:
-    if re.search("[\b\t\n\f\r]", name.strip(" ")):  # TOML has read the \r of "C:\runs" as one.
-        raise InputError(f"{brief(name)} holds a control character. {BACKSLASHES}")
-    return typed_word(name) if typed_word(name) in (SELF, SNAPSHOTS) else agent_name(name)
-
-
-def _as_weights(value: Any) -> Any:
-    if isinstance(value := _path_as_text(value), str):
-        names = map(without_search, value.split(","))
-        ours = all(_agent_name(name) in (*NAMES, SELF, SNAPSHOTS) for name in names)
-        value = value.split(",") if ours else [value]  # A path or an argument may hold commas.
-    if isinstance(value, list | tuple) and all(isinstance(n, str | os.PathLike) for n in value):
-        return Counter(_agent_name(os.fspath(name)) for name in value)
-    if isinstance(value, dict) and len({_agent_name(str(name)) for name in value}) < len(value):
-        raise InputError(f"opponents gives one agent twice: {brief(value)}")
-    return value
-
-
-def _one_or_weights(value: Any) -> Any:
-    weights = _as_weights(value)
-    return next(iter(weights)) if isinstance(weights, Counter) and len(weights) == 1 else weights
-
-
-def _model(value: Any) -> Any:
-    if isinstance(value, str) and typed_word(value) in SHIPPED_MODELS:
-        return typed_word(value)
-    if isinstance(value, str) and IMPORT_PATH.fullmatch(value.strip()):
-        return value.strip()
-    if isinstance(value, type) or (callable(value) and not hasattr(value, "state_dict")):
-        return value
-    raise InputError(
-        f"model must be {', '.join(SHIPPED_MODELS)}, module:Class, or from Python a class (not an "
-        f"instance), not {brief(value)}{did_you_mean(value, SHIPPED_MODELS)}"
-    )
-
-
-def _reward(value: Any) -> Any:
-    if isinstance(value, str) and IMPORT_PATH.fullmatch(value.strip()):
-        return value.strip()  # Reading a recipe runs no code.
-    if isinstance(value, dict):
-        value = {term: _unquoted(weight) for term, weight in value.items()}
-    return valid_reward(value)
-
-
-def model_name(model: Any) -> Any:
-    """A class or function by its name, as a recipe's file has it. Anything else stays as it is."""
-    if not callable(model):
-        return model
-    named = model if hasattr(model, "__qualname__") else type(model)
-    return re.sub("[<>]", "", f"{named.__module__}:{named.__qualname__}")  # As in <locals>.
-
-
-def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
-    try:
-        tomli_w.dumps(options)
-        return json.loads(json.dumps(options))
-    except (TypeError, RecursionError) as error:
-        raise InputError(f"model_options may hold only what a TOML file can: {error}") from None
-
-
-Model = Annotated[str | Callable[..., Any], PlainValidator(_model), PlainSerializer(model_name)]
-Reward = Annotated[Any, PlainValidator(_reward), PlainSerializer(model_name)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=1e6)]
-RuleOptions = dict[str, Annotated[Any, BeforeValidator(_rule_option)]]
-Layers = Annotated[list[Annotated[int, Field(ge=1, le=4096)]], BeforeValidator(_widths)]
-Steps = Annotated[int, Field(ge=1, le=10**13)]
-AgentName = Annotated[str, BeforeValidator(_path_as_text), AfterValidator(_agent_name)]
-Partner = Annotated[str, AfterValidator(lambda name: one_of("partner", name, BOTS))]
-HeldOut = Annotated[str, AfterValidator(lambda name: one_of("allow_held_out", name, HELD_OUT))]
-Opponents = Annotated[dict[AgentName, Weight], BeforeValidator(_as_weights)]
+from dicetown_env import InputError, Rules
+from dicetown_train.recipes.values import (
+    PLAYED_WITHOUT_TORCH,
+    SELF,
+    AgentName,
+    HeldOut,
+    Layers,
+    Model,
+    ModelOptions,
+    OneOrMore,
+    Opponents,
+    Partner,
+    Places,
+    Reward,
+    RuleOptions,
+    Share,
+    Steps,
+    Weight,
+    in_lower_case,
+    unquoted,
+)
 
 
 class Section(BaseModel):
@@ -153,7 +54,7 @@ class Section(BaseModel):
         """A number or a list may stand in quotes, but true does not stand for 1."""
         name = str(info.field_name)
         if name not in ("opponents", "start_from", "teacher"):  # A folder may be called 2024.
-            value = _unquoted(value)
+            value = unquoted(value)
         if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
             raise InputError(f"{name} is {value}, but it is no switch")
         return value
@@ -245,7 +146,7 @@ class EvaluationSettings(Section):
     """Steps between evaluations, and checkpoints."""
     games: int = Field(default=400, ge=1, le=10**6)
     """Games in each, on held-out seeds."""
-    opponents: Annotated[AgentName | Opponents, BeforeValidator(_one_or_weights)] = "greedy"
+    opponents: OneOrMore = "greedy"
     """Who they are played against: an agent, or agents by weight."""
 
     def opponent_names(self) -> list[str]:
@@ -267,7 +168,7 @@ class Recipe(Section):
     """`fast` is our PPO, and `sb3` is sb3-contrib's MaskablePPO."""
     model: Model = "hands"
     """For `fast`: `hands`, `hands-v1`, `mlp`, `lstm`, `attention` or your own."""
-    model_options: Annotated[dict[str, Any], AfterValidator(_as_stored)] = {}
+    model_options: ModelOptions = {}
     """Keywords for its constructor."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     """Fixes the games and the first weights."""
@@ -298,13 +199,13 @@ class Recipe(Section):
     """The bot that takes the other decisions."""
     rules: RuleOptions = {}
     """The game's options."""
-    team: Annotated[list[int] | None, BeforeValidator(_listed)] = None
+    team: Places = None
     """The places that it plays and wins with, counted from its own, 0."""
     variants: list[Variant] = []
     """Other options, for a share of the games."""
     opponents: Opponents = {"greedy": 1.0}
     """An agent, or agents by weight; also `self` and `snapshots`."""
-    allow_held_out: Annotated[list[HeldOut], BeforeValidator(_listed)] = []
+    allow_held_out: HeldOut = []
     """Held-out opponents that it may meet. The hard tier then marks it."""
     stages: list[Stage] = []
     """A curriculum: later opponents."""
@@ -313,7 +214,7 @@ class Recipe(Section):
     imitation: Imitation | None = None
     evaluation: EvaluationSettings = EvaluationSettings()
 
-    _in_any_case = field_validator("trainer", "device", "skill", mode="before")(_word)
+    _in_any_case = field_validator("trainer", "device", "skill", mode="before")(in_lower_case)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -359,7 +260,7 @@ class Recipe(Section):
     @property
     def exported(self) -> bool:
         """Whether its policies are `.pt2` files, as only `hands` and SB3's play without PyTorch."""
-        return self.model not in _PLAYED_WITHOUT_TORCH
+        return self.model not in PLAYED_WITHOUT_TORCH
 
     @property
     def games_device(self) -> str | None:

@@ -16,9 +16,9 @@ import numpy as np
 from dicetown_agents.loading import NAMES, agent_file
 from dicetown_agents.policies.files import BEST
 from dicetown_agents.statistics import ENOUGH_SEEDS, Sample, variance
+from dicetown_env import InputError
 from dicetown_env.checks import brief, squashed
 from dicetown_env.compiler import Array
-from dicetown_env.errors import InputError
 from dicetown_env.files import read_bytes, user_path
 from dicetown_train.recipes.files import load_recipe
 from dicetown_train.recipes.recipe import Recipe
@@ -233,7 +233,8 @@ def _names(groups: list[list[Run]], settings: list[dict[str, Any]]) -> list[str]
 
 def _spelt(setting: dict[str, Any]) -> str:
     """Nothing if it is too long for a name."""
-    parts = [f"{key}={value}" for key, value in setting.items()]
+    options = {f"model_options.{k}": v for k, v in (setting.get("model_options") or {}).items()}
+    parts = [f"{k}={v}" for k, v in (setting | options).items() if k != "model_options"]
     return ", ".join(parts) if len(parts) <= _MOST_KEYS_IN_A_NAME else ""
 
 

@@ -15,8 +15,7 @@ from dicetown_agents.jobs.outputs import JobFolder
 from dicetown_agents.policies.files import policy_in, read_tensors, write_tensors
 from dicetown_agents.policies.layers import Weights
 from dicetown_agents.reports.files import write_csv
-from dicetown_env import OBSERVATION, __version__
-from dicetown_env.errors import InputError
+from dicetown_env import OBSERVATION, InputError, __version__
 from dicetown_env.files import leftovers, write_atomically
 from dicetown_train.algorithms.checkpoints import Checkpoint, History, Progress
 from dicetown_train.recipes.files import load_recipe

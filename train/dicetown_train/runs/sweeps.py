@@ -21,12 +21,13 @@ from dicetown_agents.jobs.executor import Executor, as_they_end, valid_workers
 from dicetown_agents.jobs.outputs import JobFolder
 from dicetown_agents.loading import load_player, refuse_held_out
 from dicetown_agents.reports.files import write_csv
+from dicetown_env import InputError
 from dicetown_env.checks import whole_number
 from dicetown_env.envs.starts import seeded
-from dicetown_env.errors import InputError
 from dicetown_env.files import read_json, user_path, write_atomically
 from dicetown_train.recipes.files import dotted_key, load_recipe
-from dicetown_train.recipes.recipe import SELF, SNAPSHOTS, Recipe, model_name
+from dicetown_train.recipes.recipe import Recipe
+from dicetown_train.recipes.values import SELF, SNAPSHOTS, model_name
 from dicetown_train.runs.console import say
 from dicetown_train.runs.folder import MAY_CHANGE, RECIPE, RunFolder, warning_if_unwritable
 

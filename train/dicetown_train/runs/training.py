@@ -13,8 +13,8 @@ from torch.utils.tensorboard import SummaryWriter
 from dicetown_agents import evaluate
 from dicetown_agents.jobs.executor import progress_bar
 from dicetown_agents.policies.files import policy_names
+from dicetown_env import InputError
 from dicetown_env.envs.starts import derived_seed
-from dicetown_env.errors import InputError
 from dicetown_env.files import write_atomically
 from dicetown_train.algorithms import Diverged, Figures
 from dicetown_train.algorithms.checkpoints import History, Progress, on_host, under
@@ -168,10 +168,10 @@ class _Run:
     def _stop(self) -> None:
         if not self.progress.evaluated:  # Or it has been saved already.
             self._checkpoint()
-        say(
-            f"Stopped, with a checkpoint at {self.progress.steps:,} steps. To go on: "
-            + command("train", "--resume", "--out", self._folder.path)
-        )
+        again = command("train", "--resume", "--out", self._folder.path)
+        if callable(self._recipe.model) or callable(self._recipe.reward):  # No file holds those.
+            again = "call train again with resume=True"
+        say(f"Stopped, with a checkpoint at {self.progress.steps:,} steps. To go on: {again}")
 
     def _checkpoint(self) -> None:
         self._folder.save_checkpoint(on_host(self.state), self.progress)

@@ -22,6 +22,7 @@ from dicetown_agents.policies.features.table import (
     see_table,
 )
 from dicetown_agents.protocol import checked_batch, not_a_decision
+from dicetown_env import InputError
 from dicetown_env.batch import sample_decisions
 from dicetown_env.compiler import Array, as_record, scratch
 from dicetown_env.core.actions import ACTION_OF, ACTIONS, FIRST_KEEP, NOUN_OF, VERB_OF, Verb
@@ -30,7 +31,6 @@ from dicetown_env.core.state import MAX_LEGAL, MAX_PLAYERS
 from dicetown_env.device import Array1, Array2, Device, check_once, device_of, row_kernel
 from dicetown_env.encoding.observation import OBSERVATION_SIZE, read_mask, read_observation
 from dicetown_env.encoding.sight import SIGHT
-from dicetown_env.errors import InputError
 
 _RIVALS_SIZE = RIVALS_RECORD.itemsize
 
