@@ -5,8 +5,13 @@ INSTALLED := $(VENV)/.installed
 CAN_TRAIN := $(VENV)/.can-train
 # PettingZoo sets the upper bound.
 SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 14))
+# One thread for each of the two workers: more would spin against each other.
+ON_TWO_CORES := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+# Bytecode is made at first import, or each process that a test starts would compile every module.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo benchmark test kernels quick test-builds test-gpu benchmark-gpu lint docs chromium coverage mutations new-venv
+.PHONY: demo benchmark test kernels quick test-processes test-builds test-gpu benchmark-gpu lint \
+	docs chromium coverage mutations new-venv
 
 # Train a policy against three greedy bots, and judge it on games that training never saw.
 demo: $(CAN_TRAIN)
@@ -14,16 +19,17 @@ demo: $(CAN_TRAIN)
 	$(BIN)/dicetown train quick --out $$run && \
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
-# One thread for each of the two workers: more would spin against each other.
+# Kernels come first, or each worker would compile them all.
 test:
 	$(MAKE) --jobs 3 chromium lint kernels
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-		$(BIN)/pytest -q -n 2 --dist worksteal -m "not builds and not learning"
+	$(ON_TWO_CORES) -m "not (builds or learning or processes)"
 
-# Or each worker would compile every kernel, and each process that a test starts, every module.
 kernels: $(INSTALLED)
-	$(BIN)/python -m compileall -q dicetown_env agents train
 	$(BIN)/dicetown compile
+
+# Workers, signals, deaths and launchers.
+test-processes: kernels
+	$(ON_TWO_CORES) -m processes
 
 # The rules, the game, the environments and the runner: under a minute once they are compiled.
 quick: $(INSTALLED)
@@ -79,13 +85,11 @@ coverage: $(INSTALLED)
 mutations: $(INSTALLED)
 	$(BIN)/python tests/mutations.py
 
-# Bytecode is made on every core. As pip does, it passes over files that are for other Pythons.
 $(CAN_TRAIN): EXTRAS := train
 $(INSTALLED): EXTRAS := render,train,dev
 $(CAN_TRAIN) $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".[$(EXTRAS)]"
-	$(BIN)/python -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
 	touch $(CAN_TRAIN) $@
 
 # A venv that is missing, broken, without pip or of the wrong Python is made again.

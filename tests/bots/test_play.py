@@ -111,6 +111,7 @@ def test_nonsense_gets_a_legal_answer_or_a_clear_refusal(bot):
     assert 1000 < nonsense.answered(bot, 1500) < 1500
 
 
+@pytest.mark.processes
 def test_nonsense_indexes_nothing_out_of_bounds():
     uncompiled = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     subprocess.run([sys.executable, nonsense.__file__, "400"], env=uncompiled, check=True)

@@ -29,6 +29,7 @@ def lower_bound_against_random(folder, **settings):
     return evaluate(folder, "random", 600, recipe.main_rules(), workers=1).interval[0]
 
 
+@pytest.mark.learning
 def test_training_beats_random(wholly, tmp_path):
     assert lower_bound_against_random(tmp_path, device=wholly, steps=30_000) > 0.6
 
@@ -71,6 +72,7 @@ def test_a_state_stays_as_it_was_while_training_goes_on(wholly):
     assert not same(state, learner.state())
 
 
+@pytest.mark.learning
 def test_exploit_trains_there(wholly, tmp_path):
     sizes = {key: value for key, value in TINY.items() if key.startswith(("ppo", "rules"))}
     exploit(

@@ -62,6 +62,7 @@ def test_episodes_are_what_the_environment_gives_the_agents_seat(reward):
     assert dataset.observation_space == env.observation_space("player_0")
 
 
+@pytest.mark.processes
 def test_minari_lists_it_and_its_dice_are_not_those_of_an_evaluation(monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("sets").absolute()))
     assert main(f"dataset Random --games 1e1 --out sets/ns/mine-v2 --json {SHORT}".split()) == 0
@@ -77,6 +78,7 @@ def test_minari_lists_it_and_its_dice_are_not_those_of_an_evaluation(monkeypatch
     assert len(seeds - {*evaluate("random", games=40, rules=Rules(nuggets=1)).played.seeds}) == 10
 
 
+@pytest.mark.processes
 def test_a_stopped_dataset_resumes_to_the_same_games(stop_after, capsys):
     command = f"dataset guests:OwnLuck --games 14 {SHORT} --out"
     assert main(f"{command} whole --resume".split()) == 0
@@ -116,6 +118,7 @@ def test_format_1_stays_as_its_sample():
     assert now[0].rewards.tolist() == sample[0].rewards.tolist()
 
 
+@pytest.mark.processes
 def test_the_example_clones_a_dataset_and_says_what_replaced_saved_games(monkeypatch, capsys):
     def example(*arguments):
         monkeypatch.setattr(sys, "argv", ["imitation_dataset.py", *arguments])
@@ -135,6 +138,7 @@ def test_a_held_out_opponent_plays_only_if_it_is_allowed_by_name():
             write_dataset(out="set", allow_held_out="preacher-v0", **agents)
 
 
+@pytest.mark.processes
 def test_the_allowed_may_be_parted_by_commas():
     allowed = "--allow-held-out judge-v0,preacher-v0"
     assert main(f"dataset judge-v0 {SHORT} --games 1 {allowed} --out ~set".split()) == 0
@@ -150,6 +154,7 @@ def test_a_data_folder_that_is_not_ours_is_refused_and_kept(name, text, capsys):
     assert Path("set/data", name).read_text() == text
 
 
+@pytest.mark.processes
 @pytest.mark.skipif(sys.platform == "win32", reason="needs ulimit")
 def test_a_disk_that_fills_costs_one_line_and_no_games():
     command = f"{sys.executable} -m dicetown_train dataset random --games 30 --out set {SHORT}"

@@ -143,6 +143,7 @@ def pools(monkeypatch):
     return started
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize(("start_seconds", "sizes"), [(0, [3]), (float("inf"), [])])
 def test_workers_start_only_when_they_would_pay(monkeypatch, pools, start_seconds, sizes):
     monkeypatch.setattr(executors, "_START_SECONDS", start_seconds)
@@ -150,11 +151,13 @@ def test_workers_start_only_when_they_would_pay(monkeypatch, pools, start_second
     assert pools == sizes
 
 
+@pytest.mark.processes
 def test_a_comparison_gets_all_its_workers_though_its_first_seeds_need_only_two(pools):
     assert evaluate("greedy", games=40, workers=8, versus="random", batch_size=4).win_rate == 0.25
     assert pools[-1] == 8
 
 
+@pytest.mark.processes
 def test_workers_serve_a_script_with_no_main_guard_and_no_torch(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
@@ -211,6 +214,7 @@ def test_exits_and_malformed_answers_are_failures_too(agent, cause):
         evaluate(agent, games=4)
 
 
+@pytest.mark.processes
 def test_trouble_with_workers_is_explained():
     locked = guests.FirstLegal()
     locked.lock = threading.Lock()

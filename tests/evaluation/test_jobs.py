@@ -13,6 +13,7 @@ from dicetown_env import InputError
 from worker_jobs import save_when_stopped
 
 
+@pytest.mark.processes
 def test_a_long_job_may_die_and_leave_the_others():
     jobs = [partial(abs, -1), partial(os._exit, 3), partial(abs, -2)]
     found = dict(as_they_end(operator.call, jobs, workers=2))

@@ -129,6 +129,7 @@ class Grateful:
         return actions
 
 
+@pytest.mark.learning
 def test_favours_returned_stand_beside_chance():
     found = evaluate(Grateful(), "random", 160).to_dict()
     ties, victims = found["habits"]["favours"]["bribed"].values()

@@ -44,6 +44,7 @@ def test_files_of_one_name_stay_apart_with_their_neighbours():
     assert imported("./first/bots.py:Ok") is type(first) is type(pickle.loads(pickle.dumps(first)))
 
 
+@pytest.mark.processes
 def test_workers_find_the_class_of_an_object_from_a_file():
     def scores(**how):
         agents = load_agent("first/bots.py:Ok"), "v1.2 last/bots.py:Ok"

@@ -114,6 +114,7 @@ def test_names_stay_text(capsys, monkeypatch):
     assert capsys.readouterr().out.count("[/x]:smile:") == 7
 
 
+@pytest.mark.processes
 def test_json_is_alone_on_standard_output_whatever_agents_print():
     Path("mine.py").write_text(Path(guests.__file__).read_text())
     command = "eval mine:Chatty --games 12 --batch-size 4 --workers 2 --json"

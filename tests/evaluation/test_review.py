@@ -137,6 +137,7 @@ def test_the_start_agrees_with_the_games():
     assert found.decisions[0].before.margin < 5
 
 
+@pytest.mark.learning
 def test_a_blunder_is_told_even_if_its_cost_is_too_small_to_confirm():
     unconfirmed = 0
     for game, seat, [index] in islice(proofs.planted(proofs.least_likely, Rules(), proofs.SEED), 3):

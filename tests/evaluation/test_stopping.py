@@ -52,6 +52,7 @@ def has_ended(pid):
     return True
 
 
+@pytest.mark.processes
 def test_workers_end_even_if_their_parent_is_killed():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with subprocess.Popen([sys.executable, "-c", PARENT], env=environment) as parent:

@@ -194,6 +194,7 @@ print(env.game.scores())
     assert install.run(code) == (str(env.game.scores()), False)
 
 
+@pytest.mark.processes
 def test_code_that_was_imported_before_an_edit_is_not_cached_as_the_edited_code(install):
     (install.root / "late").mkdir()
     (install.root / "late/kernels.py").write_text(
@@ -236,6 +237,7 @@ def test_only_our_own_long_unused_folders_are_removed(tmp_path, monkeypatch):
     assert set(tmp_path.rglob("*")) == {path for path in before if "0" * 20 not in path.parts}
 
 
+@pytest.mark.processes
 def test_a_run_marks_its_folder_as_used_and_a_compile_removes_stale_ones(install):
     install.run(TABLE + MASK)
     (live,) = install.cache.iterdir()

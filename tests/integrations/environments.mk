@@ -27,8 +27,8 @@ test-learning:
 	$(MAKE) test-libraries test-benchmarl EXAMPLES=learning
 
 # What needs no other environment: agents' strength, the notebook, the demo and the SB3 example.
-test-learning-briefly: $(INSTALLED)
-	$(BIN)/pytest -q -m learning
+test-learning-briefly: kernels
+	$(ON_TWO_CORES) -m learning
 	$(BIN)/pytest -q -m learning $(HERE)/test_demo.py $(HERE)/test_examples.py -k "demo or sb3"
 
 test-libraries: .venv-libraries/.installed

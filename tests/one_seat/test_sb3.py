@@ -32,6 +32,7 @@ def trained(env, **arguments):
     return model
 
 
+@pytest.mark.processes
 def test_two_subprocess_workers():
     env = make_vec_env(
         ID, 2, env_kwargs=SMALL, vec_env_cls=partial(SubprocVecEnv, start_method="spawn")

@@ -262,6 +262,7 @@ def test_only_the_recurrent_model_remembers(model, least, most):
     assert least <= task.right.mean() <= most
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("length", [8, 0])
 def test_attention_learns_from_history_and_its_file_is_given_it(length, tmp_path):
     task = {"opponents": "random", "rules__players": 3, "rules__nuggets": 12}

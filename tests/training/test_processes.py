@@ -52,6 +52,7 @@ def test_processes_play_different_games_and_learn_the_same_weights(tmp_path):
     assert not np.array_equal(first["weights"], first["before"])
 
 
+@pytest.mark.processes
 def test_a_dead_process_stops_the_run_which_resumes_with_fewer(tmp_path, monkeypatch):
     real, others = Learner.improve, set(psutil.Process().children())
 
@@ -71,6 +72,7 @@ def test_a_dead_process_stops_the_run_which_resumes_with_fewer(tmp_path, monkeyp
     assert train(tiny(), tmp_path, resume=True)[-1]["steps"] >= 3000
 
 
+@pytest.mark.processes
 def test_a_launchers_processes_resume_from_the_folder_of_the_first(tmp_path, monkeypatch, capsys):
     train(tiny(steps=1), tmp_path / "0")
     # As with torchrun, the launcher holds the store. This one listens on loopback alone.

@@ -132,6 +132,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(run, tmp_path, monkeypatch
     assert resumed[-1]["steps"] >= 4500
 
 
+@pytest.mark.processes
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
 def test_resuming_after_a_signal(blow, tmp_path, capsys):
     out = str(tmp_path / "run")

@@ -150,6 +150,7 @@ def test_a_plan_of_format_1_goes_on(planned, tmp_path):
         planned()
 
 
+@pytest.mark.processes
 def test_sigterm_makes_the_workers_save_and_end(tmp_path):
     flags = [*tiny_flags(), "--set=steps=1e9", "--set=evaluation.every=1e9", "--workers=2"]
     command = [sys.executable, "-m", "dicetown_train", "sweep", "league", *flags]

@@ -79,6 +79,7 @@ def test_nothing_is_made_or_lost_and_one_player_wins(rules, seed, styles, rng):
     play_checking(Game(rules, seed), styles, rng)
 
 
+@pytest.mark.learning
 @pytest.mark.parametrize("style", ["staller", "hoarder"])
 @pytest.mark.parametrize("bribery", ["sealed", "open"])
 def test_the_longest_options_end_when_everyone_stalls_or_hoards(style, bribery):
