@@ -27,6 +27,21 @@ class OwnLuck:
         return (self.rng.random(masks.shape) * masks).argmax(axis=1)
 
 
+class GlobalLuck:
+    def act(self, observations, masks):
+        return (np.random.random(masks.shape) * masks).argmax(axis=1)
+
+
+class Loaded(FirstLegal):
+    def __init__(self, file):
+        self.file = file
+
+
+class Unscaled(FirstLegal):
+    def probabilities(self, observations, masks):
+        return np.full(masks.shape, 7.0)
+
+
 class SmallSeed(FirstLegal):
     def __init__(self, seed):
         self.rng = np.random.RandomState(seed)

@@ -92,6 +92,15 @@ def test_a_cost_is_against_the_rivals_who_sat_there():
     assert not found.decisions[0].mistake
 
 
+def test_agents_that_can_play_on_get_no_stand_in_and_what_they_print_spoils_no_json(capfd):
+    game = unbribed()
+    game.name_seats(["greedy #2", "mine", "mine too"], 0)
+    Path("game.json").write_text(json.dumps(game.record()))
+    seated = ["--played-by", "1=guests:Unscaled+argmax", "--played-by", "2=guests:Chatty"]
+    assert main(["review", "game.json", *seated, "--json"]) == 0
+    assert json.loads(capfd.readouterr().out)["games"][0]["stand_ins"] == []
+
+
 def test_a_name_in_a_record_loads_nothing_and_the_caller_may(capsys):
     Path("mine.py").write_text(
         "open('ran', 'w').close()\nfrom dicetown_agents.bots.baselines import Random as Bot"

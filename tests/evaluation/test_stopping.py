@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 import pytest
 
+import guests
 from dicetown_agents import AgentError, arena, evaluate
 from dicetown_agents.evaluation.findings import Findings
 from dicetown_agents.evaluation.suite import score
@@ -243,6 +244,26 @@ def test_games_that_were_cut_otherwise_resume_to_the_same_result():
         return list(evaluate(Peeks(searches), **how).rows())
 
     assert rows(searches=False) == rows(searches=True) == rows(searches=False)
+
+
+def test_code_that_loads_an_unchanged_file_is_not_resumed_once_it_plays_otherwise(monkeypatch):
+    def run():
+        evaluate("guests:Loaded:weights", games=4, out="saved", resume=True)
+
+    Path("weights").write_text("the same")
+    run()
+    monkeypatch.setattr(guests.Loaded, "act", guests.GlobalLuck.act)
+    with pytest.raises(ValueError, match="has changed since saved was begun"):
+        run()
+
+
+def test_the_seed_fixes_an_agent_that_draws_on_the_global_generator_and_leaves_that_as_it_was():
+    def moves(seed):
+        return evaluate("guests:GlobalLuck", games=8, seed=seed).played.results.actions.tolist()
+
+    before = np.random.get_state()
+    assert moves(0) == moves(0) != moves(1)
+    np.testing.assert_equal(np.random.get_state(), before)
 
 
 def test_an_agent_whose_code_has_changed_is_not_resumed_but_an_unrepeatable_one_is():

@@ -43,9 +43,9 @@ def test_markdown_has_a_row_for_each_agent(capsys):
     assert main(f"suite greedy guests:FirstLegal {flags}".split()) == 0
     header, _, greedy, guest = capsys.readouterr().out.splitlines()
     assert header == "| agent | small-v0 | four-v0 | mean |"
-    assert greedy.startswith("| `greedy` | 50.0 (")
-    assert greedy.endswith("| 37.5 |")
-    assert guest.startswith("| `guests:FirstLegal` |")
+    assert greedy.startswith("| `greedy` (16 games only) | 50.0 (")
+    assert " | 37.5 (" in greedy
+    assert guest.startswith("| `guests:FirstLegal` (16")
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,11 @@ def test_a_list_of_opponents_sets_the_number_of_players(run):
     assert "seat 0: you, seat 1: random, seat 2: greedy." in shown
 
 
+def test_a_replay_shows_chances_of_any_scale_as_shares_of_the_legal_actions(run, record):
+    told = run("replay", "game.json", "--terminal", "--no-review", "--policy", "guests:Unscaled")
+    assert max(map(int, re.findall(r"(\d+)%", told))) == 50
+
+
 def test_a_replay_as_a_story(run, record):
     everything = run("replay", "game.json", "--terminal", "--no-review", *POLICY)
     assert everything.startswith("At the table: seat 0: you, seat 1: random, seat 2: random.")

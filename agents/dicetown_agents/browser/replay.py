@@ -1,7 +1,6 @@
 """A recorded game laid out for stepping through, with what a policy makes of each decision."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from dicetown_agents.reviews import JUDGE, GameReview
 from dicetown_agents.runner import TurnCounter
 from dicetown_agents.text.options import Json, prompt
 from dicetown_env import ACTION_NAMES, Game
-from dicetown_env.compiler import Array
+from dicetown_env.device import to_host
 from dicetown_env.render.narration import Narrator
 from dicetown_env.render.reading import board
 
@@ -34,25 +33,20 @@ class _Stories:
         return {"board": board(game.view(seat)), "told": len(self.lines[index])}
 
 
-def _numbers(player: Player, method: str, size: int, *arrays: Array, **offered: Any) -> Any:
-    if not hasattr(player.agent, method):
-        return None
-    with blaming(player):
-        answer = player.call(method, *(array.copy() for array in arrays), **offered)
-        return np.asarray_chkfinite(answer, float).reshape(size).round(4).tolist()
-
-
 def _opinion(player: Player, game: Game, seat: int, counter: TurnCounter) -> Json:
     """Its choice, and if it has any to give, each legal action's probability and a value."""
     observations, masks, turns = counter.in_game(game, seat)
-    # Before `act`, which moves an agent's memory on.
-    odds = _numbers(player, "probabilities", len(ACTION_NAMES), observations, masks, turns=turns)
-    value = _numbers(player, "values", 1, observations, masks=masks.copy(), turns=turns)
-    return {
-        "choice": advice(player, observations, masks, turns),
-        "probabilities": odds and {ACTION_NAMES[a]: odds[a] for a in game.legal_actions(seat)},
-        "value": value and value[0],
-    }
+    odds = value = None
+    with blaming(player):
+        if hasattr(player.agent, "probabilities"):
+            chances = player.probabilities(observations, masks, turns)[0] * masks[0]
+            chances = (chances / chances.sum()).round(4).tolist()
+            odds = {ACTION_NAMES[action]: chances[action] for action in game.legal_actions(seat)}
+        if hasattr(player.agent, "values"):
+            answer = player.call("values", observations.copy(), masks=masks.copy(), turns=turns)
+            value = np.asarray_chkfinite(to_host(answer), float).round(4).item()
+    choice = advice(player, observations, masks, turns)
+    return {"choice": choice, "probabilities": odds, "value": value}
 
 
 def review(recorded: Game, policy: Player, reviews: Sequence[GameReview] = ()) -> Json:

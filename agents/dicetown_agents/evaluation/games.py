@@ -1,6 +1,7 @@
 """Numbered games as plain arrays, and playing a chunk of them, the same in any process."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -20,6 +21,7 @@ from dicetown_env.actions import illegal_action
 from dicetown_env.compiler import Array
 from dicetown_env.core.scoring import SOURCES
 from dicetown_env.device import to_host
+from dicetown_env.envs.starts import seeded
 
 AGENT = 0  # The index of the agent under test, among the entrants.
 ARRAYS = ("points", "ranks", "lengths", "actions")  # Of Results.
@@ -185,9 +187,16 @@ class Chunk:
 
 
 def play(chunk: Chunk) -> Results:
-    runner = _ChunkRunner(chunk)
+    def luck(stage: str) -> AbstractContextManager[None]:
+        """Agents that are made here may draw on the global generators. An object's are its own."""
+        seed = agent_seed(chunk.seed, chunk.first, stage)
+        return seeded(seed, chunk.device) if any(e.make for e in chunk.entrants) else nullcontext()
+
+    with luck("making"):  # That may import PyTorch, whose generator can then be seeded too.
+        runner = _ChunkRunner(chunk)
     try:
-        runner.play()
+        with luck("playing"):
+            runner.play()
     finally:
         runner.leave(slice(None))
     usage = totals(runner.spent)

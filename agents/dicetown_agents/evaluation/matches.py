@@ -225,7 +225,7 @@ class Referee:
 
     def _check_unchanged(self, chunk: Chunk, before: Results, now: Results) -> None:
         """No hash covers code or an object. One that plays otherwise, twice alike, has changed."""
-        own = [e for e in chunk.entrants if e.live or not (e.sha256 or e.name in NAMES)]
+        own = [e for e in chunk.entrants if e.live or e.make or not (e.sha256 or e.name in NAMES)]
         if not own or any(e.metered for e in own) or np.array_equal(before.actions, now.actions):
             return
         if self._saved and self._comparable and np.array_equal(now.actions, play(chunk).actions):

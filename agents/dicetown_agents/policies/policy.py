@@ -99,11 +99,11 @@ class Likeliest:
     """Plays the legal action to which a user's agent gives the most of its `probabilities`."""
 
     def __init__(self, agent: Any) -> None:
-        self._player = player = Player(agent)
+        self.player = player = Player(agent)
         self.rules, self.held_out, self.forget = player.rules, player.held_out, player.forget
         self.history_length = player.history_length
 
     def act(self, observations: Array, masks: Array, turns: Turns | None = None) -> Actions:
-        chances = self._player.probabilities(observations, masks, turns)
-        self._player.advise(observations, masks, turns)  # For its memory.
+        chances = self.player.probabilities(observations, masks, turns)
+        self.player.advise(observations, masks, turns)  # For its memory.
         return (chances * masks).argmax(axis=1)

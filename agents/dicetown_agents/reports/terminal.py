@@ -137,15 +137,14 @@ def markdown(cards: Sequence[Data]) -> str:
 
 def _paper_row(card: Data) -> dict[str, str]:
     name, tasks = "`{}`".format(card["agent"].replace("`", "'").replace("|", r"\|")), card["tasks"]
-    if "tier" in card and not card["complete"]:
+    if not card["complete"]:
         name += f" ({counted(sum(task['games'] for task in tasks.values()), 'game')} only)"
     if met := card.get("met_held_out"):
         name += f" (met held-out {', '.join(met)})"
     elif card.get("met_held_out", []) is None:
         name += " (unknown if it met held-out opponents)"
     row = {"agent": name} | {task: _cell(each) for task, each in tasks.items()}
-    mean = "mean_win_rate"
-    row["mean"] = _cell(card, mean) if "tier" in card else f"{100 * card[mean]:.1f}"
+    row["mean"] = _cell(card, "mean_win_rate")
     if worst := card.get("worst_opponent"):
         row["worst opponent"] = f"{_cell(worst)} `{worst['name']}`"
     if used := card.get("usage", {}).get(card["agent"]):

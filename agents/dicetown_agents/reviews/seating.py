@@ -1,5 +1,6 @@
 """Who plays on in a review's playouts: those who sat there, wherever that is safe and possible."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -54,6 +55,7 @@ def seating_of(game: Game, seat: int, given: Mapping[int, Player]) -> Seating:
 
 def _shipped(name: str) -> Any:
     """A record may come from anyone, so only one of NAMES is ever loaded: no file, code or URL."""
+    name = re.sub(r" #\d+$", "", name)  # As an arena calls an agent that is entered again.
     plain, *additions = name.replace("champion-v0", "champion").split("+")
     if plain not in NAMES or not all(a == "argmax" or a.startswith("search") for a in additions):
         return None

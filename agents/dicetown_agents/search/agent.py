@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from dicetown_agents.bots.bot import Bot
 from dicetown_agents.bots.search import MAX_BUDGET, Search, deciding_seat
-from dicetown_agents.policies.policy import BasePolicy
+from dicetown_agents.policies.policy import BasePolicy, Likeliest
 from dicetown_agents.protocol import Actions, Masks, Observations, Player, Turns, checked_batch
 from dicetown_agents.search.critic import Critic
 from dicetown_agents.search.playouts import Playouts, Question
@@ -130,6 +130,8 @@ def fits_playouts(player: Player) -> bool:
     agent = player.agent
     if isinstance(agent, BasePolicy):
         return not agent.recurrent
+    if isinstance(agent, Likeliest):
+        return fits_playouts(agent.player) and not agent.player.takes("probabilities", "turns")
     if isinstance(agent, Bot):
         return not isinstance(agent, Search)
     untold = player.takes("act", "history") and not player.history_length

@@ -38,7 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_played_by(parser)
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--html", metavar="OUT", help="write one self-contained page")
-    output.add_argument("--terminal", action="store_true", help="print the game as a story")
+    output.add_argument(
+        "--terminal", action="store_true", help="print what --seat saw, or else all"
+    )
     add("--overwrite", action="store_true", help="let --html replace a file")
     add_browser_flags(parser)
     add_llm_flags(parser)

@@ -18,6 +18,7 @@ from dicetown_agents.reports.terminal import print_sheet, print_text
 from dicetown_agents.reviews import remarks
 from dicetown_agents.reviews.review import REVIEW_GAMES, by_seat, read_game
 from dicetown_env.checks import whole_number
+from dicetown_train.cli import prints_sent_to_stderr
 from dicetown_train.cli.flags import NUMBER, add_worker_flags, workers_from
 
 
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     limit, played_by = whole_number("--games", args.games, 1, MAX_GAMES), dict(args.played_by)
-    with workers_from(args) as workers:
+    with prints_sent_to_stderr(), workers_from(args) as workers:
         options = {"agent": args.agent, "limit": limit, "seed": args.seed, "workers": workers}
         found = review(args.records, args.seat, played_by=played_by, progress=True, **options)
     data = found.to_dict()
@@ -56,6 +57,7 @@ def add_played_by(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--played-by",
         nargs="+",
+        action="extend",
         type=_seat_and_agent,
         default=[],
         metavar="[SEAT=]AGENT",
