@@ -42,6 +42,22 @@ class Unscaled(FirstLegal):
         return np.full(masks.shape, 7.0)
 
 
+class Counts(FirstLegal):
+    """It fails unless it is shown each seat's first decision, and forgets only those it saw."""
+
+    def __init__(self):
+        self.counts = {}
+
+    def act(self, observations, masks, turns):
+        for seat, first in zip(turns.ids.tolist(), turns.first, strict=True):
+            self.counts[seat] = 1 if first else self.counts[seat] + 1
+        return masks.argmax(axis=1)
+
+    def forget(self, ids):
+        for seat in ids.tolist():
+            del self.counts[seat]
+
+
 class SmallSeed(FirstLegal):
     def __init__(self, seed):
         self.rng = np.random.RandomState(seed)

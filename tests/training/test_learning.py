@@ -89,6 +89,22 @@ def test_a_teacher_can_leave_the_keeps_alone():
     assert (taught == load_agent("greedy").act(rollout.observations, rollout.masks))[~keeping].all()
 
 
+def test_a_teacher_with_a_memory_misses_nothing_until_it_retires():
+    recipe = tiny(imitation={"teacher": "guests:Counts", "keeps": False, "steps": 600})
+    learner = new_learner(recipe)
+    [rollout] = collected(recipe, learner)
+    keeping = skill_of(rollout.observations) == 0
+    assert ((rollout.extras["teacher_choices"] == UNTAUGHT) == keeping).all()
+    while learner.steps < 3000:
+        learner.improve()
+
+
+def test_an_opponent_that_has_left_is_no_longer_in_the_logs():
+    learner = new_learner(tiny(opponents="random", stages=[{"after": 0.5, "opponents": "greedy"}]))
+    logs = [[name for name in learner.improve() if "/" in name] for _ in range(7)]
+    assert (logs[1], logs[-1]) == (["win_rate_against/random"], ["win_rate_against/greedy"])
+
+
 def test_each_seat_is_credited_with_its_own_result():
     [rollout] = collected(tiny(opponents="self", reward="win", ppo__rollout=4096))
     ended, rewards = rollout.terminated, rollout.rewards

@@ -7,6 +7,7 @@ from dicetown_env.envs.starts import derived_seed
 from dicetown_train.cli import main
 from dicetown_train.recipes import parse_value
 from dicetown_train.recipes.files import load_recipe, shipped_recipes
+from dicetown_train.runs.folder import RunFolder
 from dicetown_train.runs.training import train
 from tiny_runs import collected, tiny
 
@@ -54,6 +55,9 @@ def test_files_saved_on_windows_read_the_same(tmp_path, encoding, newline):
         ({"reward": "points"}, "reward must be one of win, .*'points'.*weighted terms"),
         ({"format": 2}, "format is 2"),
         ({"steps.more": 1}, "steps is not a table"),
+        ({"reward.deeds": 0.1}, "reward is not a table"),
+        ({"steps": "500.000"}, "read in two ways"),
+        ({"ppo.layers": "1 024"}, "read in two ways"),
         ({"opponents": {"greedy": 0}}, "a weight above 0"),
         ({"opponents": {"greedy": 1, "Greedy": 3}}, "one agent twice"),
         ({"opponents": "self"}, 'needs trainer = "fast"'),
@@ -127,14 +131,14 @@ def test_what_can_mean_only_one_thing_is_accepted(key, typed, meant, tmp_path):
     assert not load_recipe(plain, {key.upper(): parse_value(typed.strip('"'))}).differences(clean)
 
 
-@pytest.mark.parametrize("typed", ["1,024", "1,536", "2,048, 512", "512,1,024", "[500,000]"])
+@pytest.mark.parametrize("typed", ["1,024", "1,536", "512,1,024", "[500,000]", "0,01"])
 def test_a_number_with_a_thousands_comma_is_not_read_as_two(typed, tmp_path, capsys):
-    with pytest.raises(InputError, match="one number or two"):
+    with pytest.raises(InputError, match="read in two ways"):
         load_recipe("quick", {"ppo.layers": typed})
     assert main(["sweep", "quick", "--vary", f"steps={typed.strip('[]')}", "--out", str(tmp_path)])
     with pytest.raises(SystemExit):
         main(["sweep", "quick", "--seeds", typed, "--out", str(tmp_path)])
-    assert capsys.readouterr().err.count("one number or two") == 2
+    assert capsys.readouterr().err.count("read in two ways") == 2
     assert parse_value("1, 536") == (1, 536)
     assert load_recipe("quick", {"ppo.layers": parse_value("64,512")}).ppo.layers == [64, 512]
 
@@ -179,7 +183,7 @@ def test_variants_get_their_share_of_games():
     ("arguments", "message"),
     [
         (["quik"], "did you mean 'quick'"),
-        (["quick", "--set", "steps"], "key=value"),
+        (["quick", "--set", "steps"], "KEY=VALUE"),
         (["quick", "--set", "opponents=gredy"], "did you mean 'greedy'"),
         (["quick", "--set", "evaluation.opponents=nobody"], "no agent or file 'nobody'"),
         (["quick", "--set", "start_from=champion"], "do not fit"),
@@ -242,3 +246,21 @@ def test_a_reward_may_be_a_function_which_resumes_by_its_name(trainer, tmp_path)
     recipe = load_recipe(tmp_path / "recipe.toml", {"steps": 1000})
     assert recipe.reward == f"{__name__}:seven"
     assert train(recipe, tmp_path, resume=True)[-1]["episode_return"] == 7
+
+
+def test_default_deeds_follow_a_change_of_edition_even_in_a_runs_recipe(tmp_path):
+    def deeds(**overrides):
+        RunFolder(tmp_path).describe(load_recipe("quick", overrides))
+        return (
+            load_recipe(tmp_path / "recipe.toml", {"rules.edition": "classic"}).main_rules().deeds
+        )
+
+    assert deeds() == (5,) * 5
+    assert deeds(rules={"deeds": [1] * 5}) == (1,) * 5
+
+
+def test_one_opponents_weight_is_laid_over_the_default(tmp_path):
+    (tmp_path / "plain.toml").write_text("steps = 1000")
+    added = load_recipe(tmp_path / "plain.toml", {"opponents.expert": 3})
+    assert added.opponents == {"greedy": 1, "expert": 3}
+    assert load_recipe(tmp_path / "plain.toml").opponents == {"greedy": 1}

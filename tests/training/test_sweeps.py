@@ -69,6 +69,12 @@ def test_a_sweep_refuses_a_mistake_before_its_first_run(flags, cause, tmp_path, 
     assert not (tmp_path / "sweep").exists()
 
 
+def test_functions_of_one_name_are_refused_as_settings(tmp_path):
+    rewards = [lambda scores, winners: scores, lambda scores, winners: -scores]
+    with pytest.raises(ValueError, match="know each reward by its name"):
+        sweep("quick", tmp_path / "sweep", vary={"reward": rewards})
+
+
 def test_a_failed_run_is_named_and_the_rest_finish(tmp_path, capsys):
     command = ["sweep", "league", "--resume", f"--out={tmp_path}"]
     first = [*tiny_flags(), "--set=steps=1", "--games=20", "--seeds=7"]

@@ -106,7 +106,7 @@ class Actor:
     def forget(self, ids: Array) -> None:
         self._memories.forget(ids)
         if self.teacher is not None:
-            self.teacher.player.forget(ids)
+            self.teacher.forget(ids)
 
 
 def _from_q_values(

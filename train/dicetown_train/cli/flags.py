@@ -21,7 +21,7 @@ from dicetown_agents.text.client import CONCURRENCY, KEY_HELP, TIMEOUT, names_a_
 from dicetown_env import InputError, Rules
 from dicetown_env.checks import brief, printable, typed_int, typed_word
 from dicetown_env.rules import BRIBERY_MODES, EDITIONS, OPTIONS
-from dicetown_train.recipes import parse_value, refuse_thousands
+from dicetown_train.recipes import parse_value, refuse_grouped_digits
 from dicetown_train.runs.console import say
 
 Workers = int | Executor | None
@@ -42,7 +42,8 @@ class Words(argparse.Action):
     def __call__(self, _: Any, args: argparse.Namespace, words: Any, flag: Any = None) -> None:
         typed = " ".join(words).strip("[]() ").replace(",", " ").split()
         try:
-            refuse_thousands(" ".join(words))
+            for word in words:
+                refuse_grouped_digits(word)
             setattr(args, self.dest, [*map(self.read, typed)])
         except InputError as error:
             raise argparse.ArgumentError(self, str(error)) from None
@@ -179,11 +180,16 @@ def entered_with_flags(specs: Sequence[str], args: argparse.Namespace) -> list[P
     return load_players([models.get(s, s) for s in specs], deterministic=args.deterministic)
 
 
+def split_setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"a setting is KEY=VALUE, not {brief(text)}")
+    return key.strip(), value.strip()
+
+
 def _setting(text: str) -> tuple[str, Any]:
     """A value is JSON, or else is read as one of `--set` is."""
-    key, equals, typed = (part.strip() for part in text.partition("="))
-    if not (key and equals):
-        raise InputError(f"--llm-set takes KEY=VALUE, such as temperature=0, not {brief(text)}")
+    key, typed = split_setting(text)
     try:
         value = json.loads(typed)
     except ValueError:

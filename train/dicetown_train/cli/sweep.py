@@ -14,8 +14,8 @@ from dicetown_agents.reports import terminal
 from dicetown_env.checks import squashed
 from dicetown_env.errors import InputError, needs_extra
 from dicetown_train.cli import prints_sent_to_stderr
-from dicetown_train.cli.flags import NUMBER, Numbers, add_worker_flags, workers_from
-from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from, split_setting
+from dicetown_train.cli.flags import NUMBER, Numbers, add_worker_flags, split_setting, workers_from
+from dicetown_train.cli.train import add_recipe_flags, out_folder, overrides_from
 from dicetown_train.recipes import parse_value
 from dicetown_train.runs.console import command, say
 

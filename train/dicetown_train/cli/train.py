@@ -16,7 +16,7 @@ from typing import Any
 from dicetown_env.errors import InputError, needs_extra
 from dicetown_env.files import user_path
 from dicetown_train.cli import prints_sent_to_stderr
-from dicetown_train.cli.flags import NUMBER, add_rule_flags, given_options
+from dicetown_train.cli.flags import NUMBER, add_rule_flags, given_options, split_setting
 from dicetown_train.recipes import parse_value
 
 
@@ -33,13 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", nargs="?", metavar="CONFIG", help="a TOML file or a shipped name")
     parser.add_argument("--seed", **NUMBER, help="override the recipe's seed")
     add_recipe_flags(parser)
-
-
-def split_setting(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"a setting is key=value, as in ppo.epochs=3, not {text!r}")
-    return key.strip(), value.strip()
 
 
 def overrides_from(args: argparse.Namespace) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from dicetown_env import InputError
 from dicetown_env.checks import brief, did_you_mean, squashed, typed_word
 from dicetown_env.files import read_bytes
-from dicetown_env.rules import OPTIONS
+from dicetown_env.rules import EDITIONS, OPTIONS, Rules
 from dicetown_train.recipes.recipe import Recipe, Section
 from dicetown_train.recipes.values import BACKSLASHES
 
@@ -63,8 +63,11 @@ def load_recipe(name: str | os.PathLike[str], overrides: Mapping[str, Any] | Non
 def checked(
     settings: dict[str, Any], overrides: Mapping[str, Any] | None = None, source: str = "recipe"
 ) -> Recipe:
-    for key, value in (overrides or {}).items():
-        _override(settings, dotted_key(key), value)
+    changes = {dotted_key(key): value for key, value in (overrides or {}).items()}
+    if "rules.edition" in changes:
+        _free_default_deeds(settings.get("rules"))
+    for key, value in changes.items():
+        _override(settings, key, value)
     try:
         return Recipe.model_validate(_respelt(settings))
     except ValidationError as error:
@@ -138,8 +141,18 @@ def _respelt(table: Any) -> Any:
     return respelt
 
 
+def _free_default_deeds(rules: Any) -> None:
+    """A run's recipe spells them out. As in `Rules.replace`, they follow a change of edition."""
+    if isinstance(rules, dict) and rules.get("edition") in EDITIONS:
+        usual = Rules(edition=rules["edition"]).to_dict()["deeds"]
+        if rules.get("deeds") == usual:
+            del rules["deeds"]
+
+
 def _override(settings: dict[str, Any], key: str, value: Any) -> None:
     *sections, last = key.split(".")
+    if sections in (["reward"], ["opponents"]):  # Or one entry would replace the whole default.
+        settings.setdefault(sections[0], Recipe.model_fields[sections[0]].get_default())
     for section in sections:
         settings = settings.setdefault(section, {})
         if not isinstance(settings, dict):

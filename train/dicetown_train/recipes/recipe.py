@@ -62,7 +62,7 @@ class Section(BaseModel):
 
 class Variant(Section):
     share: Share
-    """The share of games that are played under these options."""
+    """The share of `ppo.games` under these options. Shorter games finish more often."""
     rules: RuleOptions
     """Options laid over the recipe's `rules`."""
 
@@ -204,7 +204,7 @@ class Recipe(Section):
     variants: list[Variant] = []
     """Other options, for a share of the games."""
     opponents: Opponents = {"greedy": 1.0}
-    """An agent, or agents by weight; also `self` and `snapshots`."""
+    """An agent, or agents by weight, or a list to weigh alike; also `self` and `snapshots`."""
     allow_held_out: HeldOut = []
     """Held-out opponents that it may meet. The hard tier then marks it."""
     stages: list[Stage] = []

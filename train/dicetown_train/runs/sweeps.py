@@ -118,6 +118,13 @@ class Plan(BaseModel):
     def settings(self) -> list[Row]:
         if len(set(self.seeds)) != len(self.seeds) or "seed" in self.vary | self.overrides:
             raise InputError("give seeds as `seeds` (--seeds), each once, and not as a setting")
+        for key, values in self.vary.items():
+            made = {id(value): model_name(value) for value in values if callable(value)}
+            if len(set(made.values())) < len(made):
+                raise InputError(
+                    f"runs know each {key} by its name, and two here have the same: give each a "
+                    "function or class of its own, or vary model_options"
+                )
         count = len(self.seeds) * math.prod(map(len, self.vary.values()))
         whole_number("the number of runs", count, 1, MAX_RUNS)
         combinations = itertools.product(*self.vary.values())
