@@ -19,16 +19,15 @@ demo: $(CAN_TRAIN)
 	$(BIN)/dicetown train quick --out $$run && \
 	$(BIN)/dicetown eval $$run --opponents greedy --games 2000
 
-# Kernels come first, or each worker would compile them all.
-test:
-	$(MAKE) --jobs 3 chromium lint kernels
+test: kernels
 	$(ON_TWO_CORES) -m "not (builds or learning or processes)"
 
+# Or each worker would compile them all.
 kernels: $(INSTALLED)
 	$(BIN)/dicetown compile
 
-# Workers, signals, deaths and launchers.
-test-processes: kernels
+# The browser, and workers, signals, deaths and launchers.
+test-processes: chromium kernels
 	$(ON_TWO_CORES) -m processes
 
 # The rules, the game, the environments and the runner: under a minute once they are compiled.

@@ -17,6 +17,11 @@ OFFLINE = [
 ]
 
 
+def pytest_itemcollected(item):
+    if "browser" in item.fixturenames:
+        item.add_marker("processes")
+
+
 @pytest.fixture(scope="module")  # While Playwright runs, no other test could start an event loop.
 def browser():
     chromium = shutil.which(os.environ.get("DICETOWN_CHROMIUM") or "chromium")
