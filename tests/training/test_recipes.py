@@ -131,7 +131,9 @@ def test_what_can_mean_only_one_thing_is_accepted(key, typed, meant, tmp_path):
     assert not load_recipe(plain, {key.upper(): parse_value(typed.strip('"'))}).differences(clean)
 
 
-@pytest.mark.parametrize("typed", ["1,024", "1,536", "512,1,024", "[500,000]", "0,01"])
+@pytest.mark.parametrize(
+    "typed", ["1,024", "1,536", "2,048, 512", "512,1,024", "512,1,536", "[500,000]", "0,01"]
+)
 def test_a_number_with_a_thousands_comma_is_not_read_as_two(typed, tmp_path, capsys):
     with pytest.raises(InputError, match="read in two ways"):
         load_recipe("quick", {"ppo.layers": typed})

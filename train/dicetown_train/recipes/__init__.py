@@ -10,8 +10,8 @@ from dicetown_env import InputError
 from dicetown_env.checks import brief
 
 _NUMBERS = re.compile(r"[\d\s,.()\[\]]+")
-# 1,024 or 1 024, 1,500, 0,01 and 500.000, but neither 256,256 nor 0,1,100.
-_GROUPED = re.compile(r"\d[, ]0\d|(?<![\d,.])[1-9],\d{3}\b|^[1-9]\d+\.000$")
+# 1,024 or 1 024, 1,500, 512,1,536, 0,01 and 500.000, but neither 256,256 nor 0,1,100.
+_GROUPED = re.compile(r"\d[, ]0\d|(?<![\d,.])[1-9],\d{3}\b|\d\d,[1-4],\d{3}\b|^[1-9]\d+\.000$")
 
 
 def refuse_grouped_digits(text: str) -> None:
