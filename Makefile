@@ -22,7 +22,7 @@ demo: $(CAN_TRAIN)
 test: kernels
 	$(ON_TWO_CORES) -m "not (builds or learning or processes)"
 
-# Or each worker would compile them all.
+# Compiled once before the tests, or each of pytest's workers would compile them all.
 kernels: $(INSTALLED)
 	$(BIN)/dicetown compile
 

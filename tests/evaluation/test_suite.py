@@ -44,8 +44,8 @@ def test_markdown_has_a_row_for_each_agent(capsys):
     header, _, greedy, guest = capsys.readouterr().out.splitlines()
     assert header == "| agent | small-v0 | four-v0 | mean |"
     assert greedy.startswith("| `greedy` (16 games only) | 50.0 (")
-    assert " | 37.5 (" in greedy
-    assert guest.startswith("| `guests:FirstLegal` (16")
+    assert greedy.endswith("| 37.5 (22.3-63.5) |")
+    assert guest.startswith("| `guests:FirstLegal` (16 games only) |")
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_opponents_that_the_learner_loses_to_are_met_more_often():
     games = np.arange(1998)
     met = {"random": games < 999, "greedy": games >= 999, "self": games >= 0}
     lost = (games < 199) | (games >= 1399)  # A fifth against one, three fifths against the other.
-    learner.league.note([SimpleNamespace(met=met, won=~lost, lengths=games, returns=games)])
+    ended = SimpleNamespace(met=met, won=~lost, lengths=games, returns=games)
+    learner.league.note([ended], learner.recipe)
     assert weights_of(learner) == pytest.approx(opponents | {"random": 0.2, "greedy": 1.8})
 
 

@@ -41,7 +41,6 @@ class League:
         self.room = {SNAPSHOTS: recipe.league.snapshots, EXPLOITERS: recipe.league.exploiters}
         self.taken = {SNAPSHOTS: 0, EXPLOITERS: 0}
         self._results: dict[str, Array] = defaultdict(lambda: np.zeros(2))  # Losses, and games.
-        self._left: set[str] = set()  # Opponents of other stages than the present one.
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_WINDOW))
 
     def meet(self, name: str, seed: int = 0) -> Player:
@@ -74,7 +73,6 @@ class League:
         if now.league.focus:
             weights |= self._focused({n: w for n, w in weights.items() if w and n != SELF})
         players = self._players[thread]
-        self._left = {name for name in self._recipe.opponent_names() if not now.opponents.get(name)}
         return {name: (players.get(name, name), weights[name]) for name in weights if weights[name]}
 
     def _sharing(self, kind: str, share: float) -> dict[str, float]:
@@ -88,7 +86,7 @@ class League:
         focused = shares * ((losses + 1) / (games + 1)) ** self._recipe.league.focus
         return dict(zip(weights, (focused * shares.sum() / focused.sum()).tolist(), strict=True))
 
-    def note(self, ended: list[Episodes]) -> Figures:
+    def note(self, ended: list[Episodes], now: Recipe) -> Figures:
         """Take in the episodes of one update's rollouts, and say how the latest games went."""
         for results in self._results.values():
             results *= _MEMORY
@@ -104,6 +102,7 @@ class League:
             self._recent["episode_return"].extend(episodes.returns[-_WINDOW:].tolist())
             for label, games in met.items():
                 self._recent[f"win_rate_against/{label}"].extend(won[games][-_WINDOW:].tolist())
-        for name in self._left:
-            self._recent.pop(f"win_rate_against/{name}", None)
+        for name in self._recipe.opponent_names():
+            if not now.opponents.get(name):  # It belongs to another stage.
+                self._recent.pop(f"win_rate_against/{name}", None)
         return {name: fmean(values) for name, values in self._recent.items() if values}

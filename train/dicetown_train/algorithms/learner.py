@@ -105,7 +105,7 @@ class Learner:
         if horizon := recipe.ppo.average_over:
             weights = _copied(self._tensors())
             self._average = averaged(self._average or weights, weights, steps, self.steps, horizon)
-        return figures | self.league.note(episodes)
+        return figures | self.league.note(episodes, now)
 
     def _freeze(self, kind: str, weights: Weights) -> None:
         place = self.league.add(kind, lambda: self.agent(weights))

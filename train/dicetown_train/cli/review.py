@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     whose("--seat", **NUMBER, help="default: the agent under test, or you")
     whose("--agent", metavar="NAME", help="the seat of the agent that the record names so")
     add_played_by(parser)
-    add("--games", **NUMBER, default=REVIEW_GAMES, help="of each folder (default %(default)s)")
+    add("--games", **NUMBER, default=REVIEW_GAMES, help="at most, per folder (default %(default)s)")
     add("--seed", **NUMBER, default=0, help="fixes the playouts (default 0)")
     add("--json", action="store_true", help="print one JSON object, with every decision")
     add_worker_flags(parser, "processes (default: one a core, if that pays)")

@@ -8,13 +8,7 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import tomli_w
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, PlainValidator
 
 from dicetown_agents.bots import BOTS
 from dicetown_agents.loading import IMPORT_PATH, NAMES, agent_name, without_search
